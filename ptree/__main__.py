@@ -1,0 +1,3 @@
+from ptree.cli.app import main
+
+main()

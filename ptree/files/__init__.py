@@ -1,0 +1,1 @@
+"""Writing files safely, and the container that stores, tables and models share."""

@@ -1,0 +1,1 @@
+"""What every hot loop runs on: the compiler, vector words, threads and progress."""
