@@ -1,0 +1,1 @@
+"""The rating store: IDs, the scale, roaring slices, and the rows derived from them."""
