@@ -1,0 +1,1 @@
+"""ptree beside other libraries. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""The `ptree` command: parse, call, print."""

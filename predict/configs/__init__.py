@@ -1,0 +1,1 @@
+"""Settings from files, presets and the command line."""

@@ -1,0 +1,1 @@
+"""Hold-outs, measures of error, and tables of models."""
