@@ -1,0 +1,1 @@
+"""Top-N lists: the `picks` model, filters, newcomers, causes and the measures of a ranking."""
