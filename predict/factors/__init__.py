@@ -1,0 +1,1 @@
+"""Models that learn a vector for each user and item: by gradients, least squares or sampling."""
