@@ -1,0 +1,144 @@
+"""Expressions over uncompressed bitmaps, kept as circuits until an answer is needed."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from operator import attrgetter
+
+import numpy as np
+from bitarray import bitarray
+
+from ptree.bitmaps.fused import (
+    AND,
+    AND_NOT,
+    CONSTANTS,
+    COUNT,
+    EVERYTHING,
+    FETCH,
+    NOTHING,
+    OR,
+    XOR,
+    Program,
+)
+
+_ages = count(step=2)
+
+
+class Wire:
+    """A bitmap, stored or still to be computed. `-` is AND NOT."""
+
+    __slots__ = ()
+    gates = 0  # behind it, with a shared one counted for each use
+    age = -1
+
+    def __and__(self, other: "Wire") -> "Wire":
+        if self is other or self is EMPTY or other is FULL:
+            return self
+        return other if self is FULL or other is EMPTY else Gate(AND, self, other)
+
+    def __or__(self, other: "Wire") -> "Wire":
+        if self is other or self is FULL or other is EMPTY:
+            return self
+        return other if self is EMPTY or other is FULL else Gate(OR, self, other)
+
+    def __xor__(self, other: "Wire") -> "Wire":
+        if self is EMPTY or other is EMPTY:
+            return self | other
+        return Gate(XOR, self, other)
+
+    def __sub__(self, other: "Wire") -> "Wire":
+        if self is other or self is EMPTY or other is FULL:
+            return EMPTY
+        return self if other is EMPTY else Gate(AND_NOT, self, other)
+
+
+class Stored(Wire):
+    __slots__ = ("address", "bits")
+
+    def __init__(self, bits: bitarray) -> None:
+        self.bits, self.address = bits, bits.buffer_info()[0]
+
+    def __reduce__(self) -> tuple[type, tuple[bitarray]]:
+        return Stored, (self.bits,)  # a copy has an address of its own
+
+
+class Constant(Wire):
+    """No position or every one. It takes no memory."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+class Gate(Wire):
+    __slots__ = ("age", "gates", "left", "operation", "right")
+
+    def __init__(self, operation: int, left: Wire, right: Wire) -> None:
+        self.operation, self.left, self.right = operation, left, right
+        self.gates = left.gates + right.gates + 1
+        self.age = next(_ages)
+
+    def __reduce__(self) -> tuple[type, tuple[int, Wire, Wire]]:
+        return Gate, (self.operation, self.left, self.right)  # ages hold within one process
+
+
+EMPTY, FULL = Constant("EMPTY"), Constant("FULL")
+
+
+def counting(pairs: Sequence[tuple[Wire, Wire]]) -> Program:
+    """The program that finds the root count of each pair's AND."""
+    counts = []
+    for left, right in pairs:
+        if left is right and isinstance(left, Gate) and left.operation == AND:
+            right, left = left.right, left.left
+        counts.append(Gate(COUNT, left, right))
+        # Counting as soon as the inputs exist frees their registers.
+        counts[-1].age = max(left.age, right.age) + 1
+    return _compile({gate: counter for counter, gate in enumerate(counts)}, len(counts))
+
+
+def storing(outputs: dict[Gate, Stored]) -> Program:
+    """The program that writes each gate's bitmap to its output."""
+    return _compile({gate: output.address for gate, output in outputs.items()}, 0)
+
+
+def _compile(targets: dict[Gate, int], counters: int) -> Program:
+    gates, readers = _behind(targets)
+    places: dict[Wire, int] = {EMPTY: NOTHING, FULL: EVERYTHING}
+    code: list[int] = []
+    free: list[int] = []
+    registers = CONSTANTS
+    for gate in gates:
+        for wire in (gate.left, gate.right):
+            if isinstance(wire, Gate):
+                readers[wire] -= 1
+                if not readers[wire] and wire not in targets:
+                    free.append(places[wire])
+            elif isinstance(wire, Stored) and wire not in places:
+                places[wire] = wire.address
+                code += (FETCH, 0, wire.address, wire.address)
+        if gate in targets:
+            place = targets[gate]
+        elif free:
+            place = free.pop()
+        else:
+            place, registers = ~registers, registers + 1
+        places[gate] = place
+        code += (gate.operation, place, places[gate.left], places[gate.right])
+    return Program(np.array(code, np.int64), registers, counters)
+
+
+def _behind(roots: Iterable[Gate]) -> tuple[list[Gate], dict[Gate, int]]:
+    """The gates that the roots need, each after its inputs, and how often each is read."""
+    gates = list(roots)
+    readers = dict.fromkeys(gates, 0)
+    for gate in gates:
+        for wire in (gate.left, gate.right):
+            if isinstance(wire, Gate):
+                if wire not in readers:
+                    gates.append(wire)
+                readers[wire] = readers.get(wire, 0) + 1
+    return sorted(gates, key=attrgetter("age")), readers

@@ -1,0 +1,1 @@
+"""Bit-sliced columns, and tables of them."""

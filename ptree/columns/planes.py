@@ -1,0 +1,133 @@
+"""Between a row of unsigned integers and its bit slices, 64 values at a time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ptree.arrays import Ints
+from ptree.bitmaps.buffers import LANES_A_TASK, blank_lanes, runs_of
+from ptree.bitmaps.fused import lanes_at
+from ptree.runtime.jit import kernel
+from ptree.runtime.threads import chunks, parallel
+from ptree.runtime.words import lowest_bit
+
+_FLAGS = ir.VectorType(ir.IntType(1), 64)
+_TILE_LANES = 32  # their values stay in the first-level cache while each slice is visited
+
+
+def level_type(width: int) -> np.dtype[Any]:
+    return np.min_scalar_type((1 << width) - 1)
+
+
+def sliced(levels: Ints, width: int, length: int) -> Ints:
+    """`length` lanes for each of the lowest `width` bits of the levels."""
+    slices = blank_lanes(width, length)
+    addresses, whole = _addresses(list(slices)), len(levels) // 64
+
+    def fill(part: Ints, first: int) -> None:
+        part = np.ascontiguousarray(part).view()
+        part.flags.writeable = False  # so that one compiled kernel takes ours and polars' alike
+        _slice(part, addresses, first)
+
+    runs = chunks(whole, LANES_A_TASK)
+    parallel(lambda run: fill(levels[64 * run.start : 64 * run.stop], run.start), runs)
+    slices[:, whole:] = 0
+    if len(levels) % 64:
+        last = np.zeros(64, levels.dtype)
+        last[: len(levels) % 64] = levels[64 * whole :]
+        fill(last, whole)
+    return slices
+
+
+def joined(slices: Sequence[Ints], chosen: Ints) -> Ints:
+    """The levels at the positions that `chosen` has set. The reverse of `sliced`."""
+    runs, ones = runs_of(chosen)
+    levels, addresses = np.empty(ones, level_type(len(slices))), _addresses(slices)
+
+    def join(piece: tuple[slice, int]) -> None:
+        run, before = piece
+        scratch: Ints = np.empty(64, level_type(len(slices)))
+        _join(addresses, run.start, chosen[run], scratch, levels[before:])
+
+    parallel(join, runs)
+    return levels
+
+
+def _addresses(slices: Sequence[Ints]) -> Ints:
+    return np.array([lanes.ctypes.data for lanes in slices], np.int64)
+
+
+@kernel
+def _slice(levels: Ints, addresses: Ints, first: int) -> None:
+    length = len(levels) // 64
+    for tile in range(0, length, _TILE_LANES):
+        for bit in range(len(addresses)):
+            lanes = lanes_at(addresses[bit] + 8 * (first + tile), _TILE_LANES)
+            for i in range(min(_TILE_LANES, length - tile)):
+                lanes[i] = _bit_of_each(levels, 64 * (tile + i), 1 << bit)
+
+
+@kernel
+def _join(addresses: Ints, first: int, chosen: Ints, scratch: Ints, levels: Ints) -> None:
+    found = 0
+    for i in range(len(chosen)):
+        wanted = chosen[i]
+        if not wanted:
+            continue
+        scratch[:] = 0
+        for bit in range(len(addresses)):
+            _add_to_each(scratch, lanes_at(addresses[bit] + 8 * (first + i), 1)[0], 1 << bit)
+        if not ~wanted:
+            whole = levels[found:]
+            for j in range(64):
+                whole[j] = scratch[j]
+            found += 64
+            continue
+        while wanted:
+            levels[found] = scratch[lowest_bit(wanted)]
+            wanted &= wanted - np.uint64(1)
+            found += 1
+
+
+def _values(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    """The address of 64 elements as one vector, and that vector's type."""
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), 64)
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()), vector
+
+
+def _in_every_element(builder: Any, value: Any, vector: Any) -> Any:
+    narrow = builder.trunc(value, vector.element)
+    first = builder.insert_element(vector(ir.Undefined), narrow, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+
+
+@intrinsic
+def _bit_of_each(_: Any, array: Any, offset: Any, weight: Any) -> Any:
+    """A lane that says which of 64 elements have the bit `weight`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, vector = _values(context, builder, array, *arguments[:2])
+        weights = _in_every_element(builder, arguments[2], vector)
+        kept = builder.and_(builder.load(address, align=1, typ=vector), weights)
+        return builder.bitcast(builder.icmp_unsigned("!=", kept, vector(None)), ir.IntType(64))
+
+    return types.uint64(array, types.intp, types.int64), generate
+
+
+@intrinsic
+def _add_to_each(_: Any, array: Any, lane: Any, weight: Any) -> Any:
+    """Set the bit `weight` in those of the first 64 elements that a lane names."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, vector = _values(context, builder, array, arguments[0], ir.IntType(64)(0))
+        before = builder.load(address, align=1, typ=vector)
+        after = builder.or_(before, _in_every_element(builder, arguments[2], vector))
+        chosen = builder.select(builder.bitcast(arguments[1], _FLAGS), after, before)
+        builder.store(chosen, address, align=1)
+
+    return types.void(array, types.uint64, types.int64), generate
