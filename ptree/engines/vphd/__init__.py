@@ -1,0 +1,1 @@
+"""VPHD: sums by loops over records."""
