@@ -12,9 +12,9 @@ from ptree.runtime.progress import note
 from ptree.store.dates import NO_DATE
 from ptree.store.ids import Ids
 from ptree.store.pairs import Pairs
-from ptree.store.rows import Rows, starts_of, tally
+from ptree.store.rows import Axis, Rows, starts_of, tally
 from ptree.store.scale import MOST_LEVELS, off_grid
-from ptree.store.sheet import MemorySheet
+from ptree.store.sheet import MemorySheet, Sheet
 from ptree.store.store import Mark, Store
 
 
@@ -47,6 +47,61 @@ def store_of(users: Any, items: Any, ratings: Any, dates: Any = None) -> Store:
     numbers = user_ids.numbers(pairs.users), item_ids.numbers(pairs.items)
     users, items = (array.view(np.uint32) for array in numbers)
     return build(Records(user_ids, item_ids, users, items, *coded(pairs.ratings), pairs.dates))
+
+
+def records_in(store: Store) -> list[Records]:
+    """A store's ratings, and then its marks if it has any."""
+
+    def records(sheet: Sheet) -> Records:
+        rows = sheet.rows(Axis.USER)
+        users = rows.owners().view(np.uint32)
+        return Records(store.users, store.items, users, *rows[1:], sheet.values, sheet.dates)
+
+    if store.marks is None:
+        return [records(store.sheet)]
+    marks = records(store.marks)
+    codes = marks.values.astype(np.uint16)[marks.codes]
+    return [records(store.sheet), marks._replace(codes=codes, values=np.empty(0))]
+
+
+def joined(parts: list[Records]) -> Records:
+    """Records end to end, under one set of IDs and values. The list is emptied, to save memory."""
+    (user_ids, user_numbers), (item_ids, item_numbers) = (
+        _united([part[axis] for part in parts]) for axis in Axis
+    )
+    values = coded(np.concatenate([part.values for part in parts]))[1]
+    end = sum(len(part.codes) for part in parts)
+    users, items, codes = (np.empty(end, kind) for kind in (np.uint32, np.uint32, np.uint16))
+    dates = np.empty(end, np.uint32) if any(part.dates is not None for part in parts) else None
+    while parts:
+        part = parts.pop()
+        run = slice(end - len(part.codes), end)
+        recoded = np.append(
+            np.searchsorted(values, part.values), len(values) + np.arange(len(Mark))
+        )
+        renumber(part.users, user_numbers[part.user_ids], users[run])
+        renumber(part.items, item_numbers[part.item_ids], items[run])
+        renumber(part.codes, recoded.astype(np.uint32), codes[run])
+        if dates is not None:
+            dates[run] = NO_DATE if part.dates is None else part.dates
+        end = run.start
+    return Records(user_ids, item_ids, users, items, codes, values, dates)
+
+
+def _united(all_ids: list[Any]) -> tuple[Ids, dict[Ids, Ints]]:
+    """The union of sets of IDs, and each set's numbers in it."""
+    distinct = list(dict.fromkeys(all_ids))
+    if len(distinct) == 1:
+        return distinct[0], {distinct[0]: np.arange(len(distinct[0]), dtype=np.uint32)}
+    union = Ids.of(pl.concat([ids.text for ids in distinct]))
+    return union, {ids: union.numbers(ids.text).view(np.uint32) for ids in distinct}
+
+
+@kernel
+def renumber(old: Ints, numbers: Ints, new: Ints) -> None:
+    """`new[:] = numbers[old]`, without a 64-bit copy of `old`."""
+    for i in range(len(old)):
+        new[i] = numbers[old[i]]
 
 
 def build(records: Records) -> Store:

@@ -20,15 +20,17 @@ def as_ids(values: Any) -> pl.Series:
         if hasattr(values, "__array__") and np.asarray(values).dtype != object:
             values = pl.Series(np.asarray(values))
         else:
-            values = pl.Series([_as_text(value) for value in values], dtype=pl.String)
+            values = pl.Series([as_text(value) for value in values], dtype=pl.String)
     if values.dtype.is_float():
-        values = pl.Series([_as_text(value) for value in values], dtype=pl.String)
+        whole = values.cast(pl.Int64, strict=False)
+        is_whole = not whole.has_nulls() and (whole == values).all()
+        values = whole if is_whole else pl.Series(map(as_text, values), dtype=pl.String)
     if values.has_nulls():
         raise InputError(f"the ID at position {values.is_null().arg_max()} is missing")
     return values.cast(pl.String)
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if isinstance(value, float | np.floating):
         return None if np.isnan(value) else str(int(value) if value.is_integer() else value)
     return None if value is None else str(value)

@@ -1,0 +1,1 @@
+"""Writing, splitting, appending and fetching data sets."""

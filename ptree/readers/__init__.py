@@ -1,0 +1,1 @@
+"""Ratings, pairs, titles and tables, from files and from memory, through one path."""

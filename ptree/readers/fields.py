@@ -1,0 +1,153 @@
+"""Lines to columns of text."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ptree.arrays import Ints
+from ptree.errors import InputError
+from ptree.readers.limits import LONGEST_LINE, MOST_CELLS_A_BYTE
+from ptree.readers.text import Piece
+from ptree.runtime.jit import kernel
+
+SPACES = " "
+
+_COLON = ord(":")
+_UNIT_SEPARATOR = 0x1F
+_UNEVEN_SPACES = (b"\t", b"  ", b" \n", b"\n ")
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+
+
+class Batch(NamedTuple):
+    """Some rows of a table. A blank cell is null."""
+
+    cells: pl.DataFrame
+    lines: pl.Series  # of each row, for `locate`
+    locate: Callable[[int], str]
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.locate(self.lines[row])}: {cause}")
+
+    def filter(self, kept: pl.Series) -> "Batch":
+        return Batch(self.cells.filter(kept), self.lines.filter(kept), self.locate)
+
+    def without_blank_rows(self) -> "Batch":
+        if not self.cells.to_series().has_nulls():
+            return self
+        blank = self.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        return self.filter(~blank)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    _, cells = next(_records([line], separator))
+    return [cell.strip() for cell in cells]
+
+
+def split_piece(piece: Piece, separator: str, width: int) -> Batch:
+    """The piece's rows in `width` columns. A short row is padded, and a long one refused."""
+    if piece.lines * width > MOST_CELLS_A_BYTE * len(piece.data) + (1 << 20):
+        raise InputError(
+            f"{piece.place(0)}: the lines from here have far fewer than {width} fields"
+        )
+    schema = {str(place): pl.String for place in range(width)}
+    cells = _split_regular(piece, separator, schema)
+    if cells is None:
+        cells, lines = _split_irregular(piece, separator, schema)
+    else:
+        lines = pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
+    has_spaces = any(space in piece.data for space in {b" ", b"\t", b"\xa0"} - {separator.encode()})
+    if has_spaces or b'"' in piece.data:
+        cells = stripped(cells)
+    return Batch(cells, lines, piece.place).without_blank_rows()
+
+
+def stripped(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+
+
+def _split_regular(piece: Piece, separator: str, schema: pl.Schema | dict) -> pl.DataFrame | None:
+    """By polars, if each line is one row of well-formed fields."""
+    data, quote = piece.data, '"' if b'"' in piece.data else None
+    if separator == "::":
+        data, separator, quote = _with_single_separators(data), chr(_UNIT_SEPARATOR), None
+    elif separator == SPACES and (data[:1] == b" " or any(run in data for run in _UNEVEN_SPACES)):
+        data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", data))
+    if quote and (separator.encode() + b' "' in data or b'\\"' in data):
+        return None
+    try:
+        cells = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            quote_char=quote,
+            schema=schema,
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+    except (pl.exceptions.PolarsError, OSError):  # polars takes some first letters for zlib's
+        return None
+    return cells if len(cells) == piece.lines else None
+
+
+def _split_irregular(
+    piece: Piece, separator: str, schema: pl.Schema | dict
+) -> tuple[pl.DataFrame, pl.Series]:
+    """Line by line, which takes stray quotes and line breaks in cells, and can name a bad line."""
+    rows, numbers, width = [], [], len(schema)
+    for number, cells in _records(piece.data.decode().split("\n")[:-1], separator):
+        if any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{piece.place(number)}: {len(cells)} fields where the table has {width}; "
+                f"a value that holds {separator!r} needs quotes around it"
+            )
+        rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
+        numbers.append(number)
+    return pl.DataFrame(rows, schema=schema, orient="row"), pl.Series(numbers, dtype=pl.UInt32)
+
+
+def _records(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its cells. Quotes that do not pair up are ordinary letters."""
+    start = 0
+    while start < len(lines):
+        line, length = lines[start], 1
+        cells = line.split(None if separator == SPACES else separator)
+        if '"' in line and separator != "::":
+            cells, length = _quoted_record(lines, start, separator) or (cells, 1)
+        yield start, cells
+        start += length
+
+
+def _quoted_record(lines: list[str], start: int, separator: str) -> tuple[list[str], int] | None:
+    for escape in (None, "\\"):
+        following = (lines[number].rstrip(" ") + "\n" for number in range(start, len(lines)))
+        reader = csv.reader(
+            following, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True
+        )
+        try:
+            return next(reader), reader.line_num
+        except csv.Error:
+            continue
+    return None
+
+
+def _with_single_separators(data: bytes) -> bytes:
+    squeezed = np.empty(len(data), np.uint8)
+    return squeezed[: _squeeze(np.frombuffer(data, np.uint8), squeezed)].tobytes()
+
+
+@kernel
+def _squeeze(text: Ints, squeezed: Ints) -> int:
+    """Put one byte for each `::`. `bytes.replace` takes longer than the parsing that follows."""
+    size, after_colon = 0, False
+    for byte in text:
+        is_second = after_colon & (byte == _COLON)
+        size -= is_second
+        squeezed[np.uint64(size)] = _UNIT_SEPARATOR if is_second else byte
+        size += 1
+        after_colon = (byte == _COLON) ^ is_second
+    return size

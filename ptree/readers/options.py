@@ -1,0 +1,56 @@
+"""What a user may say about how to read a file."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ptree.errors import InputError
+from ptree.readers.dates import check_order
+from ptree.readers.roles import Columns
+
+_NUMBER = r"\s*([+-]?(?:\d+(?:\.\d+)?|\.\d+))\s*"
+
+
+@dataclass(frozen=True)
+class Options:
+    columns: Columns | None = None
+    scale: tuple[float, float] | None = None
+    unrated: float | str | None = None  # a number, or a word such as NA
+    zeros_are_ratings: bool = False  # however many there are
+    step: float | None = None
+    date_order: str | None = None
+    clicks: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        columns: Columns | None = None,
+        scale: Any = None,
+        unrated: Any = None,
+        round: float | None = None,
+        date_order: str | None = None,
+        clicks: bool = False,
+    ) -> "Options":
+        check_order(date_order)
+        if round is not None and not 0 < round < math.inf:
+            raise InputError(f"--round takes a step above 0, such as 0.5, and not {round}")
+        is_said = unrated is not None
+        return cls(columns, _range(scale), _unrated(unrated), is_said, round, date_order, clicks)
+
+
+def _range(scale: Any) -> tuple[float, float] | None:
+    if scale is None:
+        return None
+    text = scale if isinstance(scale, str) else ":".join(f"{end:f}" for end in scale)
+    ends = re.fullmatch(rf"{_NUMBER}(?:\.\.|[:,-]|to){_NUMBER}", text)
+    if ends is None or float(ends[1]) >= float(ends[2]):
+        raise InputError(f"--scale takes the lowest and highest rating, as in 1..5, not {scale!r}")
+    return float(ends[1]), float(ends[2])
+
+
+def _unrated(value: Any) -> float | str | None:
+    word = str(value).strip().lower()
+    if word == "none":
+        return None
+    return float(word) if re.fullmatch(_NUMBER, word) else word

@@ -1,0 +1,1 @@
+"""Generated ratings of Netflix's shape, with planted effects."""
