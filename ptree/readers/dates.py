@@ -1,8 +1,9 @@
 """Dates as people and programs spell them. What is ambiguous is settled over the whole file."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,15 @@ def looks_like_dates(column: pl.Series) -> bool:
     if column.dtype == pl.String and not dated.all():
         dated |= column.head(len(column)).str.to_lowercase().str.contains(_SPELLING)
     return 2 * dated.sum() > column.count()
+
+
+def one_date(value: Any) -> int:
+    """Seconds since 1970 of a date in any spelling that leaves no doubt."""
+    cells = pl.DataFrame({"date": [str(value).strip()]})
+    if re.fullmatch(r"\d{1,4}", cells.item()):
+        raise InputError(f"give a whole date, such as 2005-01-31, and not {value!r}")
+    batch = Batch(cells, pl.Series([0]), lambda _: "the date")
+    return int(settled([dates_in(batch, 0)], None)[0][0])
 
 
 def dates_in(batch: Batch, place: int, order: str | None = None) -> Dates:

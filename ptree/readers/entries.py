@@ -70,7 +70,7 @@ def ratings_in(batch: Batch, roles: Roles, options: Options) -> Ratings:
         blank = pl.repeat(1 if options.clicks else None, len(batch.cells), eager=True)
         return Ratings(blank.cast(pl.Float64), None)
     column = batch.cells.to_series(roles.rating)
-    unrated = 0.0 if roles.is_caltech and not options.zeros_are_ratings else options.unrated
+    unrated = 0.0 if roles.is_caltech and not options.zeros_are_settled else options.unrated
     if isinstance(unrated, str):
         column = column.set(column.cast(pl.String).str.to_lowercase().eq_missing(unrated), None)
     numbers, marks = numbers_among(column), None

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from ptree.errors import InputError
+from ptree.store.dates import as_moments
 from ptree.store.ids import as_text
+from ptree.store.pairs import Pairs
 
 _ROLES = ("user", "item", "rating", "date")
 
@@ -24,6 +26,9 @@ def as_frame(source: Any) -> tuple[pl.DataFrame, bool]:
     """The source as a frame, and whether its columns have names of their own."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source.lazy().collect(), True
+    if isinstance(source, Pairs):
+        columns = source.users, source.items, pl.Series(source.ratings).fill_nan(None)
+        return _of_columns(zip(_ROLES, (*columns, as_moments(source.dates)), strict=True)), True
     if hasattr(source, "tocoo"):
         matrix = source.tocoo()
         return _of_columns(zip(_ROLES, (matrix.row, matrix.col, matrix.data), strict=False)), True

@@ -1,5 +1,6 @@
 """User-by-item grids, turned into rows of user, item and rating."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -56,7 +57,7 @@ def melted(document: Document) -> Document:
     return document._replace(header=roles, first=melt(document.first), rest=later)
 
 
-def _numbered(document: Document):
+def _numbered(document: Document) -> Iterator[Batch]:
     done = 0
     for batch in document.batches():
         rows = (

@@ -17,7 +17,8 @@ _SEPARATORS = ("::", "\t", ";", "|", ",")
 _SAMPLE_LINES = 60
 _SAMPLE_BYTES = 1 << 18
 _VALUE = re.compile(
-    r"[-+−]?[.,]?\d[-+\d.,:/ eTZ]*|nan|-?inf(inity)?|n/a|#\S+|not.seen|not.interested|haven.t seen it",
+    r"[-+−]?[.,]?\d[-+\d.,:/ eTZ]*|nan|-?inf(inity)?|n/a|#\S+"
+    r"|not.seen|not.interested|haven.t seen it",
     re.IGNORECASE,
 )
 
@@ -116,7 +117,9 @@ def _names_columns(row: Row) -> bool:
 def _is_header(row: Row, below: list[list[str]], expected: bool) -> bool:
     if not any(map(is_value, row)) and (expected or (len(row) > 2 and roles_named(row[:1]))):
         return True
-    if (not row[0] and all(row[1:])) or (len(row) > 2 and re.match(r"(?i)users?(\W|_?id|$)", row[0])):
+    if (not row[0] and all(row[1:])) or (
+        len(row) > 2 and re.match(r"(?i)users?(\W|_?id|$)", row[0])
+    ):
         return True  # a grid's corner
     for place, name in enumerate(row):
         column = [other[place] for other in below if place < len(other) and other[place]]

@@ -8,6 +8,7 @@ from typing import Any
 from ptree.errors import InputError
 from ptree.readers.dates import check_order
 from ptree.readers.roles import Columns
+from ptree.store.store import Store
 
 _NUMBER = r"\s*([+-]?(?:\d+(?:\.\d+)?|\.\d+))\s*"
 
@@ -17,7 +18,7 @@ class Options:
     columns: Columns | None = None
     scale: tuple[float, float] | None = None
     unrated: float | str | None = None  # a number, or a word such as NA
-    zeros_are_ratings: bool = False  # however many there are
+    zeros_are_settled: bool = False  # the user has said what stands for no rating
     step: float | None = None
     date_order: str | None = None
     clicks: bool = False
@@ -37,6 +38,12 @@ class Options:
             raise InputError(f"--round takes a step above 0, such as 0.5, and not {round}")
         is_said = unrated is not None
         return cls(columns, _range(scale), _unrated(unrated), is_said, round, date_order, clicks)
+
+    def would_change(self, store: Store) -> bool:
+        """Whether a store has to be read again, rating by rating."""
+        is_rescaled = self.scale not in (None, store.declared_range)
+        is_recoded = self.step is not None or self.unrated is not None
+        return is_rescaled or is_recoded or self.clicks > store.clicks
 
 
 def _range(scale: Any) -> tuple[float, float] | None:

@@ -21,7 +21,11 @@ _NETFLIX_LINE = r"^\s*(?P<item>\d+), ?(?P<year>\d{4}|NULL|), ?(?P<title>.*)$"
 _YEAR_IN_TITLE = r"\((\d{4})(?:[-–]\d{0,4})?\)\s*$"
 _NO_GENRE = ["", "(no genres listed)", "unknown", "\\N"]
 # What the flags of MovieLens 100K's u.item stand for, from its sixth column on.
-_FLAGGED_GENRES = ["unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"]
+_FLAGGED_GENRES = (
+    *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime"),
+    *("Documentary", "Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance"),
+    *("Sci-Fi", "Thriller", "War", "Western"),
+)
 
 
 def read_titles(source: Any) -> pl.DataFrame:

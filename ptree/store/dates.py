@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ptree.arrays import Ints
 from ptree.errors import InputError
+from ptree.store.rows import Rows
 
 NO_DATE = 2**32 - 1
 SECONDS_A_DAY = 86_400
@@ -23,3 +25,17 @@ def as_dates(values: Any) -> Ints:
     if outside.any():
         raise InputError(f"the date {given[outside.argmax()]} is not between 1970 and 2105")
     return seconds.astype(np.uint32)
+
+
+def as_moments(dates: Ints) -> pl.Series:
+    """Dates as a column of a frame, with null for `NO_DATE`."""
+    return (pl.Series(dates).replace(NO_DATE, None).cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
+
+
+def latest_entries(rows: Rows, dates: Ints, count: int, random: np.random.Generator) -> Ints:
+    """Each row's last `count` entries by date, but never all of a row. Ties fall at random."""
+    shuffled = random.permutation(len(dates))
+    keys = rows.owners().astype(np.int64) << 32 | dates
+    by_time = shuffled[np.argsort(keys[shuffled], kind="stable")]
+    firsts = np.maximum(rows.starts[:-1] + 1, rows.starts[1:] - count)
+    return by_time[np.arange(len(dates)) >= np.repeat(firsts, rows.sizes)]

@@ -21,7 +21,7 @@ class Effects:
     """By user and item number, in stars on a scale of five. Days count from 1970.
 
     score = user bias + item bias + user factors · item factors + the day's bias
-          + user drift · sign(t − t_u)·|t − t_u|^0.4 + item drift · (t's place in the years, −1 to 1)
+          + user drift · sign(t − t_u)·|t − t_u|^0.4 + item drift · (t, scaled to −1…1)
     """
 
     user_biases: Floats

@@ -10,7 +10,7 @@ from ptree.arrays import Floats, Ints
 from ptree.errors import InputError
 from ptree.runtime.progress import task
 from ptree.runtime.threads import chunks, parallel
-from ptree.store.dates import SECONDS_A_DAY
+from ptree.store.dates import SECONDS_A_DAY, latest_entries
 from ptree.store.ids import Ids
 from ptree.store.pairs import Pairs
 from ptree.store.rows import Rows, blank_rows
@@ -97,17 +97,10 @@ def _rate(rows: Rows, effects: Effects, item_sizes: Ints, seed: int) -> tuple[Fl
         scores[entries] = effects.scores(users, part.numbers.astype(np.int64), visits) + noise
         dates[entries] = effects.days[visits] * SECONDS_A_DAY
         advance(len(users))
-        return entries.start + _latest(part, visits - visits.min())
+        return entries.start + latest_entries(part, dates[entries], _LAST_RATINGS, random)
 
     with task("generating", len(scores)) as advance:
         return scores, dates, np.concatenate(parallel(rate, rows.tasks()))
-
-
-def _latest(rows: Rows, visits: Ints) -> Ints:
-    """Each user's last nine entries, but never the first."""
-    by_time = np.sort(visits << 32 | np.arange(len(visits))) & 0xFFFFFFFF
-    firsts = np.maximum(rows.starts[:-1] + 1, rows.starts[1:] - _LAST_RATINGS)
-    return by_time[np.arange(len(visits)) >= np.repeat(firsts, rows.sizes)]
 
 
 def _grade(scores: Floats, levels: int, codes: Ints) -> None:
