@@ -27,7 +27,7 @@ from ptree.store.store import Store
 class BayesSettings(Settings):
     factors: int = factor_count(30)
     sweeps: int = Field(100, ge=1, le=100_000, description="Draws of every term.")
-    burn_in: float = Field(0.1, ge=0, lt=1, description="The share of sweeps that is thrown away.")
+    burn_in: float = Field(0.15, ge=0, lt=1, description="The share of sweeps that is thrown away.")
     snapshots: int = Field(
         4, ge=1, le=100, description="Stretches of sweeps whose mean factors are kept apart."
     )

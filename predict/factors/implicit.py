@@ -4,13 +4,19 @@ They enter as the centre of a user's prior, |N(u)|^−½ Σ y_j. That is the sam
 to the user's vector, but the ratings and the y_j can then be learned in separate, simple passes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import LANES, blank
+from ptree.predict.factors.vectors import LANES, Vector, blank, read, write, zeros
+from ptree.runtime.jit import inline, kernel
+from ptree.runtime.threads import parallel
 from ptree.store.pairs import Cells
-from ptree.store.rows import ABSENT, Axis, Rows, starts_of
+from ptree.store.rows import ABSENT, Axis, Rows, row, starts_of, tally
 from ptree.store.store import Store
+
+_LONGEST_STEP = np.float32(0.5)
 
 
 def chosen_rows(store: Store, known: Cells | None) -> Rows:
@@ -37,8 +43,70 @@ def implied_by(implicit: Floats, items: Ints) -> Floats:
     return summed / np.sqrt(max(len(items), 1))
 
 
-def slabs(members: int, columns: int) -> list[Floats]:
-    """A matrix as strips of one vector's width. Each factor's implicit terms are a problem of
-    their own, so threads can take a strip each, and a strip is small enough for the cache.
-    """
-    return [blank(members, LANES) for _ in range(0, columns, LANES)]
+class Regression(NamedTuple):
+    """The loss ½ Σ pull_u |p_u − scale_u Σ y_j|² + ½ penalty Σ|y_j|²."""
+
+    chosen: Rows
+    scales: Floats
+    pulls: Floats
+    shares: Floats  # of an item's penalty, for each user who chose it
+
+
+class ImplicitTerms:
+    """Learns the y_j by gradient descent, with one step for each user."""
+
+    def __init__(
+        self, chosen: Rows, items: int, pulls: Floats, penalty: float, factors: int
+    ) -> None:
+        choosers = np.zeros(items, np.int64)
+        tally(chosen.numbers, choosers)
+        shares = (penalty / np.maximum(choosers, 1)).astype(np.float32)
+        self.regression = Regression(chosen, inverse_roots(chosen.sizes), pulls, shares)
+        self.anchors = blank(chosen.height, factors)
+        # Each factor is a problem of its own, and a strip of sixteen is small enough for the cache.
+        self.strips = {column: blank(items, LANES) for column in range(0, factors, LANES)}
+
+    @property
+    def vectors(self) -> Floats:
+        return np.hstack(list(self.strips.values()))
+
+    def step(self, tastes: Floats, rate: float) -> None:
+        """Move the y_j towards the users' vectors. Each vector then moves with its anchor."""
+
+        def step_strip(column: int) -> None:
+            strip = self.strips[column]
+            _step(self.regression, np.float32(rate), tastes, self.anchors, column, strip)
+
+        parallel(step_strip, self.strips)
+
+
+@kernel
+def _step(
+    loss: Regression, rate: float, tastes: Floats, anchors: Floats, column: int, strip: Floats
+) -> None:
+    for user in range(len(tastes)):
+        items, scale = row(loss.chosen, user)[0], loss.scales[user]
+        anchor = scale * _summed(strip, items)
+        # A longer step would carry a busy user's anchor past the vector that it seeks.
+        reach = min(rate * loss.pulls[user], _LONGEST_STEP)
+        taste = read(tastes, user, column)
+        move = reach * (taste - anchor)
+        write(tastes, user, column, taste - read(anchors, user, column) + (anchor + move))
+        write(anchors, user, column, anchor + move)
+        step = scale * move
+        for place in range(len(items)):
+            item = items[place]
+            kept = np.float32(1) - rate * loss.shares[item]
+            write(strip, item, 0, kept * read(strip, item, 0) + step)
+
+
+@inline
+def _summed(strip: Floats, items: Ints) -> Vector:
+    """Two sums, so that each addition need not wait for the last."""
+    even, odd = zeros(), zeros()
+    for pair in range(len(items) >> 1):
+        even += read(strip, items[2 * pair], 0)
+        odd += read(strip, items[2 * pair + 1], 0)
+    if len(items) & 1:
+        even += read(strip, items[len(items) - 1], 0)
+    return even + odd

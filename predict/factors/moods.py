@@ -7,11 +7,13 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.calendars import EVERYONE, Calendar
-from ptree.predict.factors.sampling import FIRST_PRECISION, FRESH_NOISE, RELAXATION, draw_precision
+from ptree.predict.factors.sampling import FRESH_NOISE, RELAXATION, draw_normals, draw_precision
 from ptree.runtime.jit import kernel
 from ptree.store.dates import SECONDS_A_DAY
 from ptree.store.rows import Axis
 from ptree.store.store import Store
+
+_FIRST_PRECISION = 100.0
 
 
 class Residuals(NamedTuple):
@@ -29,14 +31,14 @@ class Mood:
     def __init__(self, store: Store, calendar: Calendar) -> None:
         self.calendar, self.slots = calendar, calendar.entry_slots(store)
         self.terms = np.zeros(calendar.size, np.float32)
-        self.precision = FIRST_PRECISION
+        self.precision = _FIRST_PRECISION
 
     def draw(
         self, residuals: Residuals, entries: slice, slots: slice, random: np.random.Generator
     ) -> float:
         """Draw a run of slots that holds just these entries. Returns their sum of squares."""
         terms = self.terms[slots]
-        normals = random.standard_normal(len(terms), np.float32)
+        normals = draw_normals(random, len(terms))
         sums, own = np.zeros((2, len(terms)), np.float32), self.slots[entries] - slots.start
         return _draw(own, residuals.part(entries), self.precision, normals, sums, terms)
 

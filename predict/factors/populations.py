@@ -12,10 +12,10 @@ import numpy as np
 from ptree.arrays import Floats
 from ptree.predict.factors.implicit import inverse_roots
 from ptree.predict.factors.sampling import (
-    FIRST_PRECISION,
     FRESH_NOISE,
     RELAXATION,
     column_squares,
+    draw_normals,
     draw_precision,
 )
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve, solving_tasks
@@ -24,6 +24,7 @@ from ptree.runtime.jit import kernel
 from ptree.runtime.threads import chunks, parallel
 from ptree.store.rows import Rows, row
 
+_FIRST_PRECISION = 50.0
 _FIRST_BIAS_PRECISION = 10.0
 
 
@@ -33,15 +34,15 @@ class Population:
         self.rows, self.met_by, self.factors = rows, met_by, factors
         self.terms = blank_terms(rows.height, factors)
         first = random.standard_normal((rows.height, factors), np.float32)
-        self.terms[:, :factors] = first / np.sqrt(FIRST_PRECISION)
+        self.terms[:, :factors] = first / np.sqrt(_FIRST_PRECISION)
         self.weights = np.ones(rows.height, np.float32)  # on the precision of a member's ratings
         self.centres = blank_terms(rows.height, factors)
         self.implicit = blank_terms(met_by.height, factors)
         width = self.terms.shape[1]
         self.means = np.zeros(width, np.float32)
-        self.precisions = np.full(width, FIRST_PRECISION / 2, np.float32)
+        self.precisions = np.full(width, _FIRST_PRECISION / 2, np.float32)
         self.precisions[factors] = _FIRST_BIAS_PRECISION
-        self._implicit_precisions = np.full(width, FIRST_PRECISION, np.float32)
+        self._implicit_precisions = np.full(width, _FIRST_PRECISION, np.float32)
         self._scales = inverse_roots(np.bincount(met_by.numbers, minlength=rows.height))
         self._reach = np.empty((met_by.height, 1), np.float32)
         _sum_squares(met_by, self._scales, self._reach[:, 0])
@@ -59,7 +60,7 @@ class Population:
         def draw(piece: tuple[slice, np.random.Generator]) -> None:
             run, random = piece
             terms, variances = self.terms[run], 1 / (noise_precision * self.weights[run, None])
-            jitter = random.standard_normal(terms.shape, np.float32)
+            jitter = draw_normals(random, *terms.shape)
             jitter *= np.sqrt(variances) * (FRESH_NOISE / (1 - RELAXATION))
             priors = Priors(self.precisions * variances, self.centres[run], jitter)
             solved = np.zeros_like(terms)
@@ -86,7 +87,7 @@ class Population:
         """y_j is normal with precision P = λ·reach + κ, around λ(Σ scale·own + reach·y_j)/P."""
         implicit, prior = self.implicit[:, strip], self._implicit_precisions[strip]
         variances = 1 / (self.precisions[strip] * self._reach + prior)
-        changes = random.standard_normal(implicit.shape, np.float32)
+        changes = draw_normals(random, *implicit.shape)
         changes *= FRESH_NOISE * np.sqrt(variances)
         changes -= (1 - RELAXATION) * prior * variances * implicit
         gains = (1 - RELAXATION) * self.precisions[strip] * variances

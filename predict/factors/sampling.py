@@ -1,6 +1,7 @@
 """The draws that every part of the Gibbs sampler makes."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,22 @@ from ptree.arrays import Floats
 
 # Adler's over-relaxation: a draw lands across the conditional mean from the last one. That keeps
 # the posterior as it is, and explores it in under half the sweeps.
-RELAXATION = -0.7
+RELAXATION = -0.8
 FRESH_NOISE = math.sqrt(1 - RELAXATION**2)
 
-FIRST_PRECISION = 100.0
+
+def draw_normals(random: np.random.Generator, *shape: int) -> Floats:
+    """Unit normals at 16 bits each, which is several times quicker than drawing them in full."""
+    count = math.prod(shape)
+    places = random.bit_generator.random_raw(count // 4 + 1).view(np.uint16)[:count]
+    return _normal_table().take(places, mode="wrap").reshape(shape)
+
+
+@cache
+def _normal_table() -> Floats:
+    half = np.abs(np.random.default_rng(0).standard_normal(1 << 15))
+    both = np.concatenate([half, -half])
+    return (both / both.std()).astype(np.float32)
 
 
 def draw_precision(random: np.random.Generator, count: int, squares: Any) -> Floats:

@@ -15,7 +15,7 @@ from ptree.predict.factors.factorised import (
     starting_factors,
 )
 from ptree.predict.factors.penalties import noise_level
-from ptree.predict.factors.strata import Strata
+from ptree.predict.factors.strata import Block, Strata
 from ptree.predict.factors.training import DescentSettings, Lesson
 from ptree.predict.factors.vectors import blank
 from ptree.predict.models.biases import Biases, fit_biases, shrunk_means
@@ -23,7 +23,7 @@ from ptree.predict.models.model import Newcomer
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 
-BIAS_PACE = 0.3  # of the rate: the biases start at the baseline's, which are nearly right
+_BIAS_PACE = 0.3  # of the rate: the biases start at the baseline's, which are nearly right
 
 _FROZEN = 1e12  # a penalty that holds a term at 0
 
@@ -56,7 +56,7 @@ class SVDTrainer(FactorTrainer):
     ) -> None:
         store = lesson.store
         self.settings, self.random = settings, np.random.default_rng(lesson.seed)
-        self.bias_pace = BIAS_PACE if biases == "learned" else 0
+        self.bias_pace = _BIAS_PACE if biases == "learned" else 0
         start = starting_biases(store, biases)
         self.factors = starting_factors(store, start, settings.factors, self.random)
         values = self.factors.units.standard(store.values)
@@ -67,8 +67,12 @@ class SVDTrainer(FactorTrainer):
     def step(self, epoch: int) -> float:
         rate = self.settings.rate_at(epoch)
         rates = Rates(np.float32(rate), np.float32(rate * self.bias_pace))
-        squares = self.strata.sweep(partial(descend, self.factors, self.loss, rates), self.random)
-        return squares / len(self.loss.rows.codes)
+        return self.strata.sweep(partial(self.descend, rates), self.random) / len(
+            self.loss.rows.codes
+        )
+
+    def descend(self, rates: Rates, block: Block) -> float:
+        return descend(self.factors, self.loss, rates, block)
 
 
 class SVD(FactorModel[SVDSettings]):
