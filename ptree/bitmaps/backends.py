@@ -20,7 +20,7 @@ from ptree.bitmaps.buffers import (
     numbers_of,
 )
 from ptree.bitmaps.circuit import EMPTY, FULL, Gate, Stored, Wire, counting, storing
-from ptree.bitmaps.fused import AND, BLOCK_BITS, execute
+from ptree.bitmaps.fused import AND, STRIDE_LANES, execute
 from ptree.bitmaps.portable import lanes_of_roaring, roaring_of_lanes, roaring_of_numbers
 from ptree.errors import InputError, unknown_name
 
@@ -193,7 +193,7 @@ class Fused(Backend):
 
     name = "bitarray"
     empty = EMPTY
-    _padding = BLOCK_BITS
+    _padding = 64 * STRIDE_LANES
 
     @property
     def full(self) -> Wire:

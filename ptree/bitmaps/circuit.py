@@ -10,15 +10,21 @@ from bitarray import bitarray
 from ptree.bitmaps.fused import (
     AND,
     AND_NOT,
+    CHAIN,
     CONSTANTS,
     COUNT,
     EVERYTHING,
-    FETCH,
+    KEEP,
+    LINKS,
+    NOT_AND,
     NOTHING,
     OR,
     XOR,
     Program,
+    block_length,
 )
+
+Step = tuple[int, int, int, int]
 
 _ages = count(step=2)
 
@@ -94,7 +100,7 @@ def counting(pairs: Sequence[tuple[Wire, Wire]]) -> Program:
     for left, right in pairs:
         if left is right and isinstance(left, Gate) and left.operation == AND:
             right, left = left.right, left.left
-        counts.append(Gate(COUNT, left, right))
+        counts.append(Gate(COUNT, right if left is FULL else left, right))
         # Counting as soon as the inputs exist frees their registers.
         counts[-1].age = max(left.age, right.age) + 1
     return _compile({gate: counter for counter, gate in enumerate(counts)}, len(counts))
@@ -108,9 +114,9 @@ def storing(outputs: dict[Gate, Stored]) -> Program:
 def _compile(targets: dict[Gate, int], counters: int) -> Program:
     gates, readers = _behind(targets)
     places: dict[Wire, int] = {EMPTY: NOTHING, FULL: EVERYTHING}
-    code: list[int] = []
-    free: list[int] = []
-    registers = CONSTANTS
+    runs: list[list[Step]] = []  # steps that each hand their result to the next, and only to it
+    free, registers, inputs = [], CONSTANTS, 0
+    passed: Wire | None = None
     for gate in gates:
         for wire in (gate.left, gate.right):
             if isinstance(wire, Gate):
@@ -119,16 +125,29 @@ def _compile(targets: dict[Gate, int], counters: int) -> Program:
                     free.append(places[wire])
             elif isinstance(wire, Stored) and wire not in places:
                 places[wire] = wire.address
-                code += (FETCH, 0, wire.address, wire.address)
-        if gate in targets:
-            place = targets[gate]
-        elif free:
-            place = free.pop()
-        else:
-            place, registers = ~registers, registers + 1
-        places[gate] = place
-        code += (gate.operation, place, places[gate.left], places[gate.right])
-    return Program(np.array(code, np.int64), registers, counters)
+                inputs += 1
+        if gate not in targets and not free:
+            free.append(~registers)
+            registers += 1
+        places[gate] = targets[gate] if gate in targets else free.pop()
+        operation, left, right = gate.operation, gate.left, gate.right
+        if right is passed and operation != COUNT:
+            operation, left, right = NOT_AND if operation == AND_NOT else operation, right, left
+        if left is not passed or operation == COUNT or len(runs[-1]) == LINKS:
+            runs.append([])
+        runs[-1].append((operation, places[gate], places[left], places[right]))
+        passed = gate if readers[gate] == 1 and gate not in targets else None
+    code = np.array([field for run in runs for field in _encoded(run)], np.int64)
+    return Program(code, block_length(len(gates), inputs, registers), registers, counters)
+
+
+def _encoded(run: list[Step]) -> Sequence[int]:
+    if len(run) < 3:
+        return run[0] if len(run) == 1 else run[0] + run[1]
+    code = [CHAIN, run[-1][1], run[0][2]]
+    for operation, _, _, operand in run:
+        code += (operation, operand)
+    return code + [KEEP, code[-1]] * (LINKS - len(run))
 
 
 def _behind(roots: Iterable[Gate]) -> tuple[list[Gate], dict[Gate, int]]:

@@ -1,7 +1,7 @@
 """The kernel that runs a whole expression over uncompressed bitmaps in one pass.
 
 It takes a block of every bitmap at a time, so that each is read from memory once and whatever
-lies between the inputs and the answer stays in the first-level cache.
+lies between the inputs and the answer stays in the cache.
 """
 
 import math
@@ -14,103 +14,152 @@ from numba.extending import intrinsic
 from ptree.arrays import Ints
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel, thread_count
-from ptree.runtime.words import LANES, filled, lane_counts, lane_sum, load, prefetch, store
+from ptree.runtime.words import LANES, Word, filled, lane_counts, lane_sum, load, prefetch, store
 
-BLOCK_LANES = 64
-BLOCK_BITS = 64 * BLOCK_LANES
-
-AND, OR, XOR, AND_NOT, COUNT, FETCH = range(6)
+# A gate on a and b is the XOR of those of a, b and ab that bits 0, 1 and 2 of its number name.
+KEEP, XOR, AND, AND_NOT, NOT_AND, OR = 0b001, 0b011, 0b100, 0b101, 0b110, 0b111
+COUNT, CHAIN = 8, 9
+LINKS = 4
 
 # An operand is the address of a bitmap, or ~r for register r. The first two are constants.
 NOTHING, EVERYTHING = ~0, ~1
 CONSTANTS = 2
 
-_BLOCK_BYTES = 8 * BLOCK_LANES
-_FETCH_AHEAD_LANES = 2 * BLOCK_LANES
-_FEWEST_STEPS_A_TASK = 1 << 15  # fewer take less time than starting a thread
-_MOST_STEPS_A_TASK = 1 << 22
+STRIDE_LANES = 4 * LANES  # what a loop takes at a time, and what bitmaps are padded to
+
+_FETCH_AHEAD_LANES = 256
+_LONGEST_BLOCK = 2048  # lanes; memory is read quickest in long stretches
+_SHORTEST_BLOCK = 128
+_CACHED_LANES = 4096  # what fits in any first-level cache
+_FEWEST_LANES_A_TASK = 1 << 21  # fewer, over all steps, take less time than starting a thread
+_MOST_LANES_A_TASK = 1 << 28
+
+Place = tuple[int, int, int]  # the first register, the bytes in one, and the block's offset
 
 
 class Program(NamedTuple):
-    """COUNT adds the root count of `left & right` to the counter that its target numbers."""
+    """A step is an operation, a target and two operands.
 
-    code: Ints  # operation, target, left and right of each step, end to end
+    COUNT adds the root count of its operands' AND to the counter that its target numbers.
+    CHAIN has one operand, and then `LINKS` pairs of a gate and an operand to fold into it. With
+    one store to so many loads, a core reads memory nearly twice as fast as gate by gate.
+    """
+
+    code: Ints
+    block: int  # lanes
     registers: int
     counters: int
 
 
+def block_length(steps: int, inputs: int, registers: int) -> int:
+    """Long blocks for a program that waits for memory, and short ones for one that computes."""
+    if steps <= 3 * inputs:
+        return _LONGEST_BLOCK
+    fitting = _CACHED_LANES // (registers + inputs) // STRIDE_LANES * STRIDE_LANES
+    return max(fitting, _SHORTEST_BLOCK)
+
+
 def execute(program: Program, size: int) -> list[int]:
     """Run a program over the first `size` positions, and return its counters."""
-    blocks = -(-size // BLOCK_BITS)
-    steps = blocks * len(program.code) // 4
-    tasks = max(min(thread_count(), steps // _FEWEST_STEPS_A_TASK), steps // _MOST_STEPS_A_TASK, 1)
+    code, block, registers, _ = program
+    lanes = -(-size // 64)
+    work = lanes * len(code) // 4
+    tasks = max(min(thread_count(), work // _FEWEST_LANES_A_TASK), work // _MOST_LANES_A_TASK, 1)
 
     def run(part: slice) -> Ints:
         counters = np.zeros(program.counters, np.int64)
-        registers = np.empty(program.registers * BLOCK_LANES + LANES, np.uint64)
-        _execute(program.code, part.start, part.stop, size, registers, counters)
+        scratch = np.empty(registers * (block + LANES) + LANES, np.uint64)
+        _execute(code, block, part.start, part.stop, size, scratch, counters)
         return counters
 
-    first, *others = parallel(run, chunks(blocks, math.ceil(blocks / tasks)))
+    first, *others = parallel(run, chunks(lanes, math.ceil(lanes / tasks / block) * block))
     return list(sum(others, first).tolist())
 
 
 @kernel
-def _execute(code: Ints, first: int, last: int, size: int, scratch: Ints, counters: Ints) -> None:
+def _execute(
+    code: Ints, block: int, first: int, last: int, size: int, scratch: Ints, counters: Ints
+) -> None:
     registers: Any = (np.int64(scratch.ctypes.data) + 63) & -64
-    _set_first(_address(NOTHING, registers, 0), 0)
-    for block in range(first, last):
-        if block == first or block == last - 1:
-            _set_first(_address(EVERYTHING, registers, 0), size - block * BLOCK_BITS)
-        for step in range(len(code) // 4):
-            operation, target = code[4 * step], code[4 * step + 1]
-            left = lanes_at(_address(code[4 * step + 2], registers, block), BLOCK_LANES)
-            right = lanes_at(_address(code[4 * step + 3], registers, block), BLOCK_LANES)
-            if operation == FETCH:
-                for i in range(0, BLOCK_LANES, LANES):
-                    prefetch(left, _FETCH_AHEAD_LANES + i)
-            elif operation == COUNT:
+    for start in range(first, last, block):
+        length = (min(block, last - start) + STRIDE_LANES - 1) & -STRIDE_LANES
+        place = registers, 8 * (block + LANES), 8 * start
+        if start == first or start + block >= last:
+            _set_first(lanes_at(_address(NOTHING, place), length), 0)
+            _set_first(lanes_at(_address(EVERYTHING, place), length), size - 64 * start)
+        step = 0
+        while step < len(code):
+            operation, target = code[step], code[step + 1]
+            left = lanes_at(_address(code[step + 2], place), length)
+            out = lanes_at(_address(target, place), length)
+            if operation == CHAIN:
+                _chain(left, code[step + 3 :], place, out)
+                step += 3 + 2 * LINKS
+                continue
+            right = lanes_at(_address(code[step + 3], place), length)
+            if operation == COUNT:
                 counters[np.uint64(target)] += _root_count(left, right)
             else:
-                out = lanes_at(_address(target, registers, block), BLOCK_LANES)
                 _combine(operation, left, right, out)
+            step += 4
+
+
+@inline
+def _chain(first: Ints, links: Ints, place: Place, out: Ints) -> None:
+    a, b = lanes_at(_address(links[1], place), 0), lanes_at(_address(links[3], place), 0)
+    c, d = lanes_at(_address(links[5], place), 0), lanes_at(_address(links[7], place), 0)
+    gates = links[0], links[2], links[4], links[6]
+    for i in range(0, len(out), LANES):
+        word = _gate(gates[0], _read(first, i), _read(a, i))
+        word = _gate(gates[1], word, _read(b, i))
+        word = _gate(gates[2], word, _read(c, i))
+        store(out, i, _gate(gates[3], word, _read(d, i)))
+
+
+@inline
+def _gate(number: int, a: Word, b: Word) -> Word:
+    with_a, with_b, with_ab = (
+        filled(-(number & 1)),
+        filled(-(number >> 1 & 1)),
+        filled(-(number >> 2)),
+    )
+    return a & (with_a ^ b & with_ab) ^ b & with_b
 
 
 @inline
 def _combine(operation: int, left: Ints, right: Ints, out: Ints) -> None:
-    if operation == AND:
-        for i in range(0, BLOCK_LANES, LANES):
-            store(out, i, load(left, i) & load(right, i))
-    elif operation == OR:
-        for i in range(0, BLOCK_LANES, LANES):
-            store(out, i, load(left, i) | load(right, i))
-    elif operation == XOR:
-        for i in range(0, BLOCK_LANES, LANES):
-            store(out, i, load(left, i) ^ load(right, i))
-    else:
-        for i in range(0, BLOCK_LANES, LANES):
-            store(out, i, load(left, i) & ~load(right, i))
+    for start in range(0, len(out), STRIDE_LANES):
+        for offset in range(0, STRIDE_LANES, LANES):
+            a, b = _read(left, start + offset), _read(right, start + offset)
+            store(out, start + offset, _gate(operation, a, b))
 
 
 @inline
 def _root_count(left: Ints, right: Ints) -> int:
     ones = filled(0)
-    for i in range(0, BLOCK_LANES, LANES):
-        ones += lane_counts(load(left, i) & load(right, i))
+    for start in range(0, len(left), STRIDE_LANES):
+        for offset in range(0, STRIDE_LANES, LANES):
+            ones += lane_counts(load(left, start + offset) & _read(right, start + offset))
     return lane_sum(ones)
 
 
 @inline
-def _set_first(address: int, ones: int) -> None:
-    block = lanes_at(address, BLOCK_LANES)
-    for i in range(BLOCK_LANES):
-        left = max(ones - 64 * i, 0)
-        block[i] = -1 if left >= 64 else (1 << left) - 1
+def _read(lanes: Ints, offset: int) -> Word:
+    prefetch(lanes, offset + _FETCH_AHEAD_LANES)
+    return load(lanes, offset)
 
 
 @inline
-def _address(operand: int, registers: int, block: int) -> int:
-    return registers + ~operand * _BLOCK_BYTES if operand < 0 else operand + block * _BLOCK_BYTES
+def _set_first(lanes: Ints, ones: int) -> None:
+    for i in range(len(lanes)):
+        left = max(ones - 64 * i, 0)
+        lanes[i] = -1 if left >= 64 else (1 << left) - 1
+
+
+@inline
+def _address(operand: int, place: Place) -> int:
+    registers, register_bytes, offset = place
+    return registers + ~operand * register_bytes if operand < 0 else operand + offset
 
 
 @intrinsic

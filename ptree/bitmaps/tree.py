@@ -113,6 +113,12 @@ class PTree:
         """The members' IDs if they are users or items, and otherwise their positions."""
         return self.universe.names(self.numbers()).to_list()
 
+    def first(self, count: int) -> "PTree":
+        """Only the first members."""
+        tree = self.stored()
+        bits = self.form.first(tree.bits, max(min(count, tree.count()), 0))
+        return self.wrap(bits, self.form, self.universe)
+
     def flags(self) -> Bools:
         return self.form.flags(self.bits)
 

@@ -1,6 +1,7 @@
 """Which kinds of column add, multiply and compare, and what comes of it."""
 
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def checked(result: Measured, kind: Kind) -> Measured:
         return Measured(levels, Grid(0, grid.step))
     for level in (lowest, highest):
         if not fits(level):
-            value = float(grid.value(level))
+            value = Decimal(int(grid.value(level)))
             raise InputError(f"overflow: a result of about {value:.4g} does not fit in 64 bits")
     levels, grid = rebased(Measured(levels, grid), lowest, highest)
     return Measured(levels.stored(), grid)

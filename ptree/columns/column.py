@@ -16,7 +16,7 @@ from ptree.columns.encoding import as_series, decode, decode_rows, encode
 from ptree.columns.grid import CoMoments, Exact, Grid, Measured, added, multiplied, scaled, sums
 from ptree.columns.kinds import Kind, Numbers, Times
 from ptree.columns.levels import Levels
-from ptree.columns.preview import Previewed
+from ptree.columns.preview import Previewed, side_by_side
 from ptree.errors import InputError
 
 Mask = PTree | None
@@ -91,7 +91,7 @@ class Column(Previewed):
     def to_frame(self, mask: Mask = None) -> pl.DataFrame:
         """The rows that have a value, beside their IDs or numbers."""
         rows = self._tree(self._within(mask)).stored()
-        return _side_by_side(self.universe.names(rows.numbers()), self.to_series(rows))
+        return side_by_side(self.universe.names(rows.numbers()), self.to_series(rows))
 
     def __len__(self) -> int:
         return self.universe.size
@@ -208,13 +208,13 @@ class Column(Previewed):
             raise InputError(f"k must be at least 0, not {k}")
         numbers, levels = self._levels.leaders(self._within(mask), k, largest)
         values = decode(self.measured, self.kind, levels).alias(self.name)
-        return _side_by_side(self.universe.names(numbers), values)
+        return side_by_side(self.universe.names(numbers), values)
 
     def value_counts(self, mask: Mask = None) -> pl.DataFrame:
         """Each distinct value, ascending, with its count."""
         levels, counts = self._levels.histogram(self._within(mask))
         values = decode(self.measured, self.kind, levels).alias(self.name)
-        return _side_by_side(values, pl.Series("count", counts))
+        return side_by_side(values, pl.Series("count", counts))
 
     def dot(self, other: "Column", mask: Mask = None) -> Any:
         """Σxy over the rows where both have a value."""
@@ -295,7 +295,7 @@ class Column(Previewed):
         return self.wrap(arithmetic.checked(result, kind), kind, universe, "value")
 
     def _heading(self) -> str:
-        slices = f"{len(self._levels.slices)} slices on {self.backend}"
+        slices = f"{len(self._levels.slices)}-bit, on {self.backend}"
         return (
             f"Column {self.name!r}: {self.count():,} {self.kind.noun} in {self.universe}, {slices}"
         )
@@ -303,8 +303,4 @@ class Column(Previewed):
     def _preview(self, rows: int) -> pl.DataFrame:
         if self.universe.ids is None:
             return self.to_series(PTree(range(min(rows, len(self))), len(self))).to_frame()
-        return self.to_frame(PTree(self.support.numbers()[:rows], len(self)))
-
-
-def _side_by_side(left: pl.Series, right: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame([left, right.alias(f"{right.name}_") if right.name == left.name else right])
+        return self.to_frame(self.support.first(rows))

@@ -10,17 +10,16 @@ from ptree.bitmaps.backends import Bits
 from ptree.columns.column import Column, Mask
 from ptree.columns.encoding import decode, spread
 from ptree.columns.levels import WIDEST, Levels
+from ptree.columns.preview import distinct_names, side_by_side
 
 
 def grouped_counts(columns: Sequence[Column], mask: Mask) -> pl.DataFrame:
-    first, names = columns[0], [column.name for column in columns]
-    form, count_name = first.measured.levels.form, "count"
-    while count_name in names:
-        count_name += "_"
+    first, form = columns[0], columns[0].measured.levels.form
+    *names, count_name = distinct_names([*(column.name for column in columns), "count"])
     keys = [_with_nulls_on_top(first.aligned(column).levels) for column in columns]
     stacked = Levels(form, form.full, [bits for key in reversed(keys) for bits in key])
     if len(stacked.slices) > WIDEST:
-        rows = pl.DataFrame([column.to_series(mask) for column in columns])
+        rows = side_by_side(*(column.to_series(mask) for column in columns))
         counted = rows.group_by(names).len(count_name).cast({count_name: pl.Int64})
         return counted.sort(names, nulls_last=True)
     tuples, counts = stacked.histogram(form.full if mask is None else first.bits_of(mask))
@@ -29,7 +28,7 @@ def grouped_counts(columns: Sequence[Column], mask: Mask) -> pl.DataFrame:
         shift -= len(key)
         levels = tuples.astype(np.uint64) >> shift & (1 << len(key)) - 1
         groups.append(_values(column, levels))
-    return pl.DataFrame([*groups, pl.Series(count_name, counts)])
+    return side_by_side(*groups, pl.Series(count_name, counts))
 
 
 def _with_nulls_on_top(levels: Levels) -> list[Bits]:

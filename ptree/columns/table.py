@@ -67,8 +67,7 @@ class Table(Previewed):
         return name in self._columns
 
     def __getitem__(self, name: str) -> Column:
-        if name not in self._columns:
-            raise unknown_name("column", str(name), self._columns)
+        self.named([name])
         column = self._columns[name]
         if not isinstance(column, Column):
             column = self._columns[name] = column()
@@ -83,15 +82,23 @@ class Table(Previewed):
 
     def group_counts(self, by: str | Iterable[str], mask: Mask = None) -> pl.DataFrame:
         """The root count of each tuple that occurs, ascending. Nulls make a group, and go last."""
-        names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+        names = self.named(by)
         if not names:
             raise InputError("name at least one column to group by")
         return grouped_counts([self[name] for name in names], mask)
 
     def to_frame(self, mask: Mask = None, columns: Iterable[str] | None = None) -> pl.DataFrame:
         rows = mask.stored() if isinstance(mask, PTree) else mask
-        names = self.columns if columns is None else dict.fromkeys(columns)
-        return pl.DataFrame([self[name].to_series(rows) for name in names])
+        return pl.DataFrame([self[name].to_series(rows) for name in self.named(columns)])
+
+    def named(self, columns: Iterable[str] | None) -> list[str]:
+        """Distinct names of columns that exist, or all of them for `None`."""
+        names = [columns] if isinstance(columns, str) else columns
+        distinct = self.columns if names is None else list(dict.fromkeys(names))
+        for name in distinct:
+            if name not in self:
+                raise unknown_name("column", str(name), self._columns)
+        return distinct
 
     def _heading(self) -> str:
         return f"Table: {len(self.columns)} columns over {self.universe}"

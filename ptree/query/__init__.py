@@ -1,0 +1,1 @@
+"""P-tree algebra as text: parsed by `ast`, and interpreted here."""
