@@ -10,7 +10,7 @@ from ptree.errors import InputError
 from ptree.predict.ranking.audience import Audience
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.progress import task
-from ptree.runtime.threads import chunks, parallel, thread_count
+from ptree.runtime.threads import chunks, parallel, thread_count, use_threads
 from ptree.store.rows import ABSENT, Rows, row
 from ptree.store.store import Store
 
@@ -31,11 +31,13 @@ class Best(NamedTuple):
         return cls(np.full((lists, top), ABSENT), np.full((lists, top), -np.inf))
 
 
-def in_blocks(store: Store, users: Ints, work: Callable[[Audience], Result]) -> Iterator[Result]:
+def in_blocks(
+    store: Store, users: Ints, work: Callable[[Audience], Result], threads: int | None = None
+) -> Iterator[Result]:
     """`work` of each block of users in turn, with only a few blocks' scores in memory."""
     blocks = chunks(len(users), max(_SCORES_A_BLOCK // len(store.items), 1))
     # The first block goes alone, so that whatever a model derives on first use is derived once.
-    later = chunks(len(blocks) - 1, _BLOCKS_A_THREAD * thread_count())
+    later = chunks(len(blocks) - 1, _BLOCKS_A_THREAD * (threads or thread_count()))
     with task("ranking", len(users)) as advance:
 
         def run(block: slice) -> Result:
@@ -44,7 +46,9 @@ def in_blocks(store: Store, users: Ints, work: Callable[[Audience], Result]) -> 
             return result
 
         for batch in [blocks[:1], *(blocks[1:][run] for run in later)]:
-            yield from parallel(run, batch)
+            with use_threads(threads):
+                results = parallel(run, batch)
+            yield from results
 
 
 def best_unseen(scores: Floats, audience: Audience, allowed: Bools, top: int) -> Best:

@@ -86,7 +86,7 @@ class Picks(Model[PicksSettings, Regression]):
         store.rows(Axis.ITEM)  # once, and not by each thread
 
         def fit_panel(plan: Plan) -> Panel:
-            gram = gram_matrix(store, plan.items, levels)
+            gram = gram_matrix(store, plan.items, levels, self.engine)
             weights = solve(gram, plan.targets, penalty, settings.dropout)
             advance(len(plan.items) ** 2)
             return Panel(*plan, weights)
