@@ -51,9 +51,13 @@ def fit_biases(
 
 def shrunk_means(rows: Rows, values: Floats, offsets: Floats, shrinkage: float) -> Floats:
     """Σ(value − the other axis's offset) / (n + shrinkage) of each row, or 0 if it is empty."""
-    totals = np.empty(rows.height)
-    parallel(lambda run: _totals(rows.part(run), values, offsets, totals[run]), rows.tasks())
-    return totals / np.maximum(rows.sizes + shrinkage, 1)
+    return row_totals(rows, values, offsets) / np.maximum(rows.sizes + shrinkage, 1)
+
+
+def row_totals(rows: Rows, values: Floats, offsets: Floats | None = None) -> Floats:
+    totals, less = np.empty(rows.height), np.empty(0) if offsets is None else offsets
+    parallel(lambda run: _totals(rows.part(run), values, less, totals[run]), rows.tasks())
+    return totals
 
 
 @kernel
@@ -62,5 +66,5 @@ def _totals(rows: Rows, values: Floats, offsets: Floats, totals: Floats) -> None
         numbers, codes = row(rows, member)
         total = 0.0
         for i in range(len(numbers)):
-            total += values[codes[i]] - offsets[numbers[i]]
+            total += values[codes[i]] - (offsets[numbers[i]] if len(offsets) else 0.0)
         totals[member] = total

@@ -46,6 +46,7 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
     Settings: ClassVar[type[base.Settings]]
     Learned: ClassVar[type[Any]]
     ranks_only: ClassVar[bool] = False
+    uses_dates = False  # whether `score` reads the cells' dates
 
     store: Store
     learned: LearnedT

@@ -1,12 +1,14 @@
 """The model file: the training store, the settings and what was learned, without pickle."""
 
+import json
 import types
 import typing
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ptree.arrays import Array
+from ptree.errors import InputError
 from ptree.files.atomic import PathLike
 from ptree.files.container import Container, write_container
 from ptree.predict.models.biases import Biases
@@ -38,14 +40,21 @@ def _packed(value: Any, name: str, sections: dict[str, Array]) -> Any:
         return {"array": name}
     if isinstance(value, Model):
         learned = _packed(value.learned, name, sections)
-        recipe = {"model": value.name, **value.settings.model_dump(mode="json")}
-        return {"recipe": recipe, "seed": value.seed, "learned": learned}
+        return {
+            "recipe": json.loads(json.dumps(value.recipe, default=_refuse)),
+            "seed": value.seed,
+            "learned": learned,
+        }
     if hasattr(value, "_asdict"):
         parts = value._asdict().items()
         return {"fields": {key: _packed(part, f"{name}/{key}", sections) for key, part in parts}}
     if isinstance(value, list):
         return [_packed(part, f"{name}/{place}", sections) for place, part in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _refuse(setting: Any) -> NoReturn:
+    raise InputError(f"a model file holds no code, so it cannot keep the setting {setting!r}")
 
 
 class _Reader(typing.NamedTuple):

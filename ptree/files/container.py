@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"\x89PTREE\r\n"
 _PREFIX = struct.Struct("<8sIQI")
-_BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 20
 
 
 def is_container(path: PathLike) -> bool:
@@ -70,7 +70,7 @@ def write_container(
 
 
 def _checksums(data: Array) -> list[int]:
-    return parallel(lambda block: zlib.crc32(data[block].data), chunks(len(data), _BLOCK_BYTES))
+    return parallel(lambda block: zlib.crc32(data[block].data), chunks(len(data), BLOCK_BYTES))
 
 
 class Container:
@@ -133,7 +133,7 @@ class Container:
     def _read_blocks(self, name: str, first: int, size: int) -> Array:
         entry, data = self._sections[name], np.empty(size, np.uint8)
         with self._turn:
-            self._file.seek(self._start + entry["offset"] + first * _BLOCK_BYTES)
+            self._file.seek(self._start + entry["offset"] + first * BLOCK_BYTES)
             self._file.readinto(data.data)
         checksums = _checksums(data)
         if checksums != entry["checksums"][first : first + len(checksums)]:
@@ -158,8 +158,8 @@ class Section:
     def __getitem__(self, rows: slice) -> Array:
         start, stop, _ = rows.indices(len(self))
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        first, skipped = divmod(start * row_bytes, _BLOCK_BYTES)
-        end = min(math.ceil(stop * row_bytes / _BLOCK_BYTES) * _BLOCK_BYTES, self.nbytes)
-        data = self._container._read_blocks(self._name, first, end - first * _BLOCK_BYTES)
+        first, skipped = divmod(start * row_bytes, BLOCK_BYTES)
+        end = min(math.ceil(stop * row_bytes / BLOCK_BYTES) * BLOCK_BYTES, self.nbytes)
+        data = self._container._read_blocks(self._name, first, end - first * BLOCK_BYTES)
         wanted = data[skipped : skipped + (stop - start) * row_bytes]
         return wanted.view(self.dtype).reshape(stop - start, *self.shape[1:])

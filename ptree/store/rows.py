@@ -1,7 +1,7 @@
 """The horizontal view: for each member of one axis, the members of the other that it meets."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Rows(NamedTuple):
 
     def take(self, rows: Ints) -> "Rows":
         """A copy of some rows, in the order given."""
-        taken = blank_rows(self.starts[1:][rows] - self.starts[:-1][rows])
+        taken = blank_rows(self.starts[1:][rows] - self.starts[:-1][rows], self.codes.dtype)
         _copy_rows(self, rows.astype(np.int64), taken)
         return taken
 
@@ -117,10 +117,10 @@ class Rows(NamedTuple):
         return starts, numbers, moved
 
 
-def blank_rows(sizes: Array) -> Rows:
+def blank_rows(sizes: Array, codes: Any = np.uint16) -> Rows:
     """Rows of these sizes, to be filled."""
     starts = starts_of(sizes)
-    return Rows(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint16))
+    return Rows(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], codes))
 
 
 @inline

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ptree.arrays import Array, Bools, Floats, Ints
-from ptree.files.container import Container
+from ptree.files.container import BLOCK_BYTES, Container
 from ptree.runtime.progress import task
 from ptree.runtime.threads import parallel, weighted_chunks
 from ptree.store.rows import Axis, Rows, blank_rows, tally
@@ -49,7 +49,15 @@ class Sheet(ABC):
 
     def rows_of(self, axis: Axis, members: Ints) -> Rows:
         """Some members' rows, in the order given."""
-        return self.rows(axis).take(members)
+        return self.rows_with(axis, np.unique(members)).take(members)
+
+    def rows_with(self, axis: Axis, members: Ints) -> Rows:
+        """`rows`, in which all but some distinct members' rows may be left empty."""
+        return self.rows(axis)
+
+    def spares_reading(self, axis: Axis, members: int) -> bool:
+        """Whether `rows_with` so many members would read less than `rows`."""
+        return False
 
     def keep(self, entries: Bools) -> "Sheet":
         """Only some entries of `rows(Axis.USER)`. The other entries' values leave no trace."""
@@ -128,13 +136,16 @@ class FileSheet(Sheet):
         shorts, offsets = (self._file.section(f"{side}/{part}") for part in ("bitmaps", "offsets"))
         return Slices(shorts, offsets, self.scale.width + 1)
 
-    def rows_of(self, axis: Axis, members: Ints) -> Rows:
-        # Each member costs a block of the file, so many of them cost more than the whole side.
-        if axis in self._rows or len(members) << 20 > self.slices(axis).shorts.nbytes:
-            return super().rows_of(axis, members)
-        rows = blank_rows(self.sizes(axis)[members])
-        for place, member in enumerate(members.tolist()):
-            self._decode(axis, slice(member, member + 1), rows.part(slice(place, place + 1)))
+    def spares_reading(self, axis: Axis, members: int) -> bool:
+        return axis not in self._rows and members * BLOCK_BYTES < self.slices(axis).shorts.nbytes
+
+    def rows_with(self, axis: Axis, members: Ints) -> Rows:
+        if not self.spares_reading(axis, len(members)):
+            return self.rows(axis)
+        sizes = np.zeros(self.shape[axis], np.int64)
+        sizes[members] = self.sizes(axis)[members]
+        rows, runs = blank_rows(sizes), [slice(member, member + 1) for member in members.tolist()]
+        parallel(lambda run: self._decode(axis, run, rows.part(run)), runs)
         return rows
 
     def _derive_rows(self, axis: Axis) -> Rows:

@@ -1,0 +1,1 @@
+"""One voting pipeline, for both axes, every engine and every prune."""

@@ -1,0 +1,151 @@
+"""`item-vote`, `user-vote` and `vote`."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+import pydantic
+
+from ptree.arrays import Floats, Ints
+from ptree.predict.models.answers import Estimates
+from ptree.predict.models.biases import Biases
+from ptree.predict.models.model import AnyModel, Model, Newcomer
+from ptree.predict.models.settings import Settings
+from ptree.predict.voting.election import Outcome, elect
+from ptree.predict.voting.field import Field, SideState
+from ptree.predict.voting.newcomers import with_newcomer
+from ptree.predict.voting.settings import ItemVoteSettings, SideSettings, UserVoteSettings
+from ptree.store.pairs import Cells
+from ptree.store.rows import Axis
+from ptree.store.store import Store
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Side(NamedTuple):
+    axis: Axis
+    settings: SideSettings
+    weight: float = 1.0
+
+
+class Sides(NamedTuple):
+    states: list[SideState]
+
+
+class Voting(Model[SettingsT, Sides]):
+    """The weighted mean of the sides that found voters."""
+
+    Learned = Sides
+
+    _just_learned: list[Field] | None = None
+
+    @property
+    @abstractmethod
+    def sides(self) -> list[Side]: ...
+
+    @property
+    def uses_dates(self) -> bool:  # type: ignore[override]
+        return any(field.base.uses_dates for field in self.fields)
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        fields, self._just_learned = self._just_learned, None  # their views may be made already
+        return fields or [
+            Field(self.store, side.axis, side.settings, self.engine, state)
+            for side, state in zip(self.sides, self.learned.states, strict=True)
+        ]
+
+    def learn(self, store: Store, known: Cells | None) -> Sides:
+        bases: dict[str, AnyModel] = {}
+        fields = []
+        for axis, settings, _ in self.sides:
+            if (key := repr(settings.base)) not in bases:
+                bases[key] = self.sibling(settings.base).fit(store, known=known)
+            fields.append(Field.learned(store, axis, settings, bases[key]))
+        self._just_learned = fields
+        return Sides([field.state for field in fields])
+
+    def score(self, cells: Cells) -> Floats:
+        return self.estimate(cells).scores
+
+    def estimate(self, cells: Cells) -> Estimates:
+        return self._combined([elect(field.narrowed(cells), cells) for field in self.fields])
+
+    def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
+        if not len(newcomer.items):
+            return self.fields[0].base.score_newcomer(newcomer, items)
+        cells = Cells.of(np.full(len(items), len(self.store.users)), items)
+        outcomes = [elect(with_newcomer(field, newcomer), cells) for field in self.fields]
+        return self._combined(outcomes).scores
+
+    def fallback_biases(self) -> Biases:
+        return self.fields[0].base.biases
+
+    def shares(self, voted: Floats) -> Floats:
+        """Each side's part in each prediction, given how many voted on each."""
+        weights = np.array([[side.weight] for side in self.sides])
+        counted = weights * ((voted > 0) | ~voted.any(axis=0))
+        return np.asarray(counted / counted.sum(axis=0))
+
+    def _combined(self, outcomes: list[Outcome]) -> Estimates:
+        tallies = [outcome.tally for outcome in outcomes]
+        voted = np.array([tally.voted for tally in tallies])
+        scores = (self.shares(voted) * [tally.scores for tally in tallies]).sum(axis=0)
+        evidence, funnel = [], {}
+        for side, (tally, steps) in zip(self.sides, outcomes, strict=True):
+            evidence += [np.log1p(tally.voted), np.log1p(tally.weight), tally.disagreement]
+            prefix = f"{side.axis.noun}_" * (len(outcomes) > 1)
+            steps = steps | {"voted": tally.voted}
+            funnel |= {
+                prefix + step: float(left.sum() / max(len(left), 1)) for step, left in steps.items()
+            }
+        return Estimates(scores, voted.any(axis=0), np.transpose(evidence), funnel)
+
+
+class ItemVote(Voting[ItemVoteSettings]):
+    """The items that the user rated vote on the asked item."""
+
+    name = "item-vote"
+    Settings = ItemVoteSettings
+
+    @property
+    def sides(self) -> list[Side]:
+        return [Side(Axis.ITEM, self.settings)]
+
+
+class UserVote(Voting[UserVoteSettings]):
+    """The users who rated the item vote for the asking user."""
+
+    name = "user-vote"
+    Settings = UserVoteSettings
+
+    @property
+    def sides(self) -> list[Side]:
+        return [Side(Axis.USER, self.settings)]
+
+
+class VoteSettings(Settings):
+    item_weight: float = pydantic.Field(0.6, ge=0, description="The weight of item voting.")
+    user_weight: float = pydantic.Field(0.4, ge=0, description="The weight of user voting.")
+    item: ItemVoteSettings = pydantic.Field(ItemVoteSettings(), description="Item voting.")
+    user: UserVoteSettings = pydantic.Field(UserVoteSettings(), description="User voting.")
+
+    @pydantic.model_validator(mode="after")
+    def _someone_votes(self) -> Self:
+        if not (self.item_weight or self.user_weight):
+            raise ValueError("item_weight and user_weight are both 0")
+        return self
+
+
+class Vote(Voting[VoteSettings]):
+    """Both sides."""
+
+    name = "vote"
+    Settings = VoteSettings
+
+    @property
+    def sides(self) -> list[Side]:
+        item = Side(Axis.ITEM, self.settings.item, self.settings.item_weight)
+        user = Side(Axis.USER, self.settings.user, self.settings.user_weight)
+        return [side for side in (item, user) if side.weight]
