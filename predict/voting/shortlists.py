@@ -1,4 +1,4 @@
-"""The best few of each of many lists, by key and then by lowest tag, whatever order they come in."""
+"""The best few of each of many lists, by key and then by lowest tag."""
 
 from typing import NamedTuple
 
@@ -101,7 +101,8 @@ def _make_heap(keys: Floats, tags: Ints) -> None:
 def _sink(keys: Floats, tags: Ints, start: int, key: float, tag: int) -> None:
     """Put a member at `start`, or as far below it as it belongs."""
     one, last, place = np.uint64(1), np.uint64(len(keys) - 1), np.uint64(start)
-    while (left := place + place + one) <= last:
+    while place + place < last:
+        left = place + place + one
         right = min(left + one, last)
         child = left + np.uint64(_is_worse(keys[right], tags[right], keys[left], tags[left]))
         if not _is_worse(keys[child], tags[child], key, tag):
