@@ -43,16 +43,15 @@ def joined(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, str | None]]:
         yield _end_to_end(waiting), item
 
 
-def split_blocks(piece: Piece, open_item: str | None, header: list[str]) -> Batch:
+def split_blocks(piece: Piece, open_item: str | None, width: int) -> Batch:
     """A row for each line under a heading, with the heading's item as its first cell."""
-    batch = split_piece(piece, ",", len(header) - 1)
+    batch = split_piece(piece, ",", width - 1)
     first = batch.cells.to_series()
     is_heading = first.str.ends_with(":").fill_null(False)
     headings = first.filter(is_heading).str.strip_suffix(":")
     items = pl.concat([pl.Series([open_item], dtype=pl.String), headings])
-    cells = pl.DataFrame([items.gather(is_heading.cum_sum()).alias("item"), *batch.cells])
-    cells.columns = [str(place) for place in range(len(header))]
-    return batch._replace(cells=cells).filter(~is_heading)
+    columns = [items.gather(is_heading.cum_sum()), *batch.cells]
+    return Batch.of(columns, batch.lines, batch.locate).filter(~is_heading)
 
 
 def _end_to_end(pieces: list[Piece]) -> Piece:

@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, groupby
-from typing import Any, NamedTuple
+from itertools import chain, groupby, islice
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import polars as pl
 
@@ -16,24 +16,41 @@ from ptree.readers.fields import Batch, split_piece, stripped
 from ptree.readers.files import File, opened
 from ptree.readers.frames import as_frame
 from ptree.readers.layout import layout_of
+from ptree.readers.plain import split_plain
 from ptree.readers.text import PIECE_BYTES, Piece, pieces
 from ptree.runtime.progress import Advance, task
-from ptree.runtime.threads import chunks
+from ptree.runtime.threads import chunks, parallel, thread_count
 
 _PARQUET = b"PAR1"
-_ROWS_A_BATCH = 1 << 20
+_ROWS_A_BATCH = 1 << 18
+_FIRST_BYTES = 1 << 16
+_FIRST_LINES = 200
+
+Result = TypeVar("Result")
+
+
+class Split(Protocol):
+    def __call__(self, rating: int | None = None, as_text: bool = True) -> Batch:
+        """The next batch. Unless `as_text`, its columns may come as integers or dates, where
+        that loses nothing, and the `rating` column as floats."""
 
 
 class Document(NamedTuple):
     name: str
     header: list[str] | None
-    first: Batch
-    rest: Iterator[Callable[[], Batch]]  # to be called on any thread
+    first: Batch  # enough to tell what the columns hold
+    rest: Iterator[Split]  # to be called on any thread
     separator: str | None = None  # None unless the cells were read from text
     in_blocks: bool = False
 
     def batches(self) -> Iterator[Batch]:
         return chain([self.first], (split() for split in self.rest))
+
+    def map(self, work: Callable[[Batch], Result], **typing: Any) -> Iterator[Result]:
+        """`work` of each batch in order, with a few in memory at a time. See `Split`."""
+        yield work(self.first)
+        while group := list(islice(self.rest, 4 * thread_count())):
+            yield from parallel(lambda split: work(split(**typing)), group)
 
 
 def is_path(source: Any) -> bool:
@@ -43,7 +60,7 @@ def is_path(source: Any) -> bool:
 def in_memory(source: Any) -> Document:
     """A frame, an array, a sparse matrix, or a sequence of rows or of columns."""
     frame, has_names = as_frame(source)
-    return _of_frame("the data", frame.lazy(), len(frame), has_names)
+    return _of_frame("the data", frame, has_names)
 
 
 def in_files(files: list[File], expect_header: bool = False) -> Iterator[Document]:
@@ -65,7 +82,9 @@ def in_files(files: list[File], expect_header: bool = False) -> Iterator[Documen
 def _contents(file: File, advance: Advance) -> Iterator[Any]:
     """A text file's pieces, or a Parquet file's one document."""
     with opened(file) as stream:
-        start, done = stream.read(min(PIECE_BYTES, max(file.size + 1, 1 << 16))), 0.0
+        start, done = stream.read(_FIRST_BYTES), 0.0
+        if start.count(b"\n") < _FIRST_LINES:
+            start += stream.read(PIECE_BYTES)
         if not start:
             raise InputError(f"{file.name} is empty")
         if (start.startswith(_PARQUET) and b"\x15" in start[4:6]) or file.base.endswith(".parquet"):
@@ -84,18 +103,27 @@ def _starts_a_block(first: Piece | Document) -> bool:
 
 def _of_text(first: Piece, rest: Iterable[Piece], expect_header: bool) -> Document:
     separator, skipped, header, width = layout_of(first, expect_header)
-    split = partial(split_piece, separator=separator, width=width)
+
+    def split(piece: Piece, rating: int | None = None, as_text: bool = True) -> Batch:
+        plain = None if as_text else split_plain(piece, separator, width, [rating])
+        return Batch.of(*plain, piece.place) if plain else split_piece(piece, separator, width)
+
     later = (partial(split, piece) for piece in rest)
     return Document(first.spans[0].name, header, split(first.after(skipped)), later, separator)
 
 
 def _of_blocks(small_pieces: Iterator[Piece]) -> Document:
     large_pieces = joined(small_pieces)
-    first, item = next(large_pieces)
+    first, _ = next(large_pieces)
     header = block_columns(first)
-    later = (partial(split_blocks, piece, item, header) for piece, item in large_pieces)
-    name = first.spans[0].name
-    return Document(name, header, split_blocks(first, item, header), later, ",", in_blocks=True)
+    width, decimal = len(header), [header.index("rating") - 1] if "rating" in header else []
+
+    def split(piece: Piece, item: str | None, as_text: bool = True, **_: Any) -> Batch:
+        plain = None if as_text or not item else split_plain(piece, ",", width - 1, decimal, item)
+        return Batch.of(*plain, piece.place) if plain else split_blocks(piece, item, width)
+
+    later = (partial(split, *start) for start in large_pieces)
+    return Document(first.spans[0].name, header, split(first, None), later, ",", in_blocks=True)
 
 
 def _of_parquet(name: str, data: bytes) -> Document:
@@ -104,21 +132,18 @@ def _of_parquet(name: str, data: bytes) -> Document:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = re.sub(r"(?s)\n.*", "", str(error))
         raise InputError(f"cannot read {name} as Parquet: {cause}") from error
-    return _of_frame(name, frame.lazy(), len(frame), has_names=True)
+    return _of_frame(name, frame, has_names=True)
 
 
-def _of_frame(name: str, frame: pl.LazyFrame, height: int, has_names: bool) -> Document:
-    header = frame.collect_schema().names()
-    if not header:
+def _of_frame(name: str, frame: pl.DataFrame, has_names: bool) -> Document:
+    if not frame.width:
         raise InputError(f"{name} has no columns")
 
-    def batch(rows: slice) -> Batch:
-        cells = frame.slice(rows.start, rows.stop - rows.start).collect()
-        cells.columns = [str(place) for place in range(len(header))]
-        cells = stripped(cells.with_columns(pl.selectors.categorical().cast(pl.String)))
+    def split(rows: slice, **_: Any) -> Batch:
+        cells = stripped(frame[rows].cast({pl.Categorical: pl.String, pl.Enum: pl.String}))
         lines = pl.int_range(rows.start, rows.stop, dtype=pl.UInt32, eager=True)
-        return Batch(cells, lines, lambda row: f"{name}, row {row + 1}").without_blank_rows()
+        return Batch.of(cells, lines, lambda row: f"{name}, row {row + 1}").without_blank_rows()
 
-    first, *rest = chunks(height, _ROWS_A_BATCH) or [slice(0, 0)]
-    later = (partial(batch, rows) for rows in rest)
-    return Document(name, header if has_names else None, batch(first), later)
+    first, *rest = chunks(len(frame), _ROWS_A_BATCH) or [slice(0, 0)]
+    later = (partial(split, rows) for rows in rest)
+    return Document(name, frame.columns if has_names else None, split(first), later)

@@ -1,24 +1,19 @@
 """A document's rows as records: IDs numbered, ratings coded and dates in seconds."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ptree.arrays import Floats, Ints
 from ptree.readers.dates import Dates, dates_in, settled
 from ptree.readers.documents import Document
 from ptree.readers.fields import Batch
+from ptree.readers.numbering import Keys, Numbering
 from ptree.readers.options import Options
 from ptree.readers.roles import Roles
-from ptree.readers.values import ids_in, marks_among, numbers_among, tidy_ids
-from ptree.runtime.threads import parallel, thread_count
-from ptree.store.build import Records, coded, renumber
-from ptree.store.ids import Ids
-
-Result = TypeVar("Result")
+from ptree.readers.values import ids_in, marks_among, numbers_among
+from ptree.store.build import Records, coded
 
 
 class Ratings(NamedTuple):
@@ -29,37 +24,25 @@ class Ratings(NamedTuple):
 
 
 class _Part(NamedTuple):
-    users: Ints  # positions in the document's dictionaries
-    items: Ints
+    users: Keys
+    items: Keys
     codes: Ints
     values: Floats
     dates: Dates | None
     unrated: int
 
 
-def each_batch(document: Document, work: Callable[[Batch], Result]) -> Iterator[Result]:
-    """`work` of each batch in order, with a few batches in memory at a time."""
-    waiting = chain([lambda: document.first], document.rest)
-    while group := list(islice(waiting, 4 * thread_count())):
-        yield from parallel(lambda split: work(split()), group)
-
-
 def records_of(document: Document, roles: Roles, options: Options) -> tuple[list[Records], int]:
     """The rated and marked rows, and how many others there were."""
-    dictionaries = [pl.Categorical(pl.Categories.random()).categories for _ in range(2)]
-    # A dictionary lasts only as long as some column or type refers to it.
-    keepers = [pl.Series([], dtype=pl.Categorical(d)) for d in dictionaries]
-    parts = list(each_batch(document, lambda batch: _part(batch, roles, options, dictionaries)))
-    (user_ids, users), (item_ids, items) = (
-        _numbered(k.dtype.categories, document) for k in keepers
-    )
+    users, items = Numbering(), Numbering()
+    work = partial(_part, roles=roles, options=options, users=users, items=items)
+    parts = list(document.map(work, rating=roles.rating, as_text=False))
+    user_ids = users.settle([part.users for part in parts], document)
+    item_ids = items.settle([part.items for part in parts], document)
     dated = settled([p.dates for p in parts if p.dates], options.date_order, roles.is_caltech)
-    for part in parts:
-        renumber(part.users, users, part.users)
-        renumber(part.items, items, part.items)
     records = [
-        Records(user_ids, item_ids, part.users, part.items, part.codes, part.values, dates)
-        for part, dates in zip(parts, dated or [None] * len(parts), strict=True)
+        Records(user_ids, item_ids, p.users.array, p.items.array, p.codes, p.values, dates)
+        for p, dates in zip(parts, dated or [None] * len(parts), strict=True)
     ]
     return records, sum(part.unrated for part in parts)
 
@@ -91,7 +74,7 @@ def ratings_in(batch: Batch, roles: Roles, options: Options) -> Ratings:
 
 
 def _part(
-    batch: Batch, roles: Roles, options: Options, dictionaries: tuple[pl.Categories, ...]
+    batch: Batch, roles: Roles, options: Options, users: Numbering, items: Numbering
 ) -> _Part:
     numbers, marks = ratings_in(batch, roles, options)
     numbers = _as_clicks(batch, numbers) if options.clicks else _on_scale(batch, numbers, options)
@@ -102,16 +85,16 @@ def _part(
         )
         batch, numbers = batch.filter(kept), numbers.filter(kept)
         marks = None if marks is None else marks.filter(kept)
-    users, items = (
-        _positions(ids_in(batch, place, noun), dictionary)
-        for place, noun, dictionary in zip(roles, ("user", "item"), dictionaries, strict=False)
+    keys = (
+        users.keys(ids_in(batch, roles.user, "user")),
+        items.keys(ids_in(batch, roles.item, "item")),
     )
     codes, values = coded(numbers.drop_nulls().to_numpy())
     if marks is not None:
         rated, codes = codes, (marks.fill_null(0) + len(values)).to_numpy(writable=True)
         codes[numbers.is_not_null().to_numpy()] = rated
     dates = None if roles.date is None else dates_in(batch, roles.date, options.date_order)
-    return _Part(users, items, codes, values, dates, given - len(numbers))
+    return _Part(*keys, codes, values, dates, given - len(numbers))
 
 
 def _as_clicks(batch: Batch, counts: pl.Series) -> pl.Series:
@@ -129,15 +112,3 @@ def _on_scale(batch: Batch, ratings: pl.Series, options: Options) -> pl.Series:
         row, (low, high) = outside.arg_true()[0], options.scale
         raise batch.error(row, f"the rating {ratings[row]:g} is outside --scale {low:g}..{high:g}")
     return ratings
-
-
-def _positions(ids: pl.Series, dictionary: pl.Categories) -> Ints:
-    positions = ids.cast(pl.String).cast(pl.Categorical(dictionary)).to_physical()
-    return positions.to_numpy(writable=True)
-
-
-def _numbered(dictionary: pl.Categories, document: Document) -> tuple[Ids, Ints]:
-    """The IDs in a dictionary, and the number of each of its positions."""
-    texts = tidy_ids(dictionary.to_series(), document.name, document.separator is not None)
-    ids = Ids.of(texts)
-    return ids, ids.numbers(texts).view(np.uint32)

@@ -2,25 +2,22 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from ptree.arrays import Ints
 from ptree.errors import InputError
 from ptree.readers.limits import LONGEST_LINE, MOST_CELLS_A_BYTE
 from ptree.readers.text import Piece
-from ptree.runtime.jit import kernel
 
 SPACES = " "
 
-_COLON = ord(":")
-_UNIT_SEPARATOR = 0x1F
 _UNEVEN_SPACES = (b"\t", b"  ", b" \n", b"\n ")
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+
+Locate = Callable[[int], str]
 
 
 class Batch(NamedTuple):
@@ -28,7 +25,13 @@ class Batch(NamedTuple):
 
     cells: pl.DataFrame
     lines: pl.Series  # of each row, for `locate`
-    locate: Callable[[int], str]
+    locate: Locate
+
+    @classmethod
+    def of(cls, columns: Iterable[pl.Series], lines: pl.Series, locate: Locate) -> "Batch":
+        """The columns are named by position, since a header's names may repeat."""
+        named = {str(place): column for place, column in enumerate(columns)}
+        return cls(pl.DataFrame(named), lines, locate)
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.locate(self.lines[row])}: {cause}")
@@ -54,7 +57,7 @@ def split_piece(piece: Piece, separator: str, width: int) -> Batch:
         raise InputError(
             f"{piece.place(0)}: the lines from here have far fewer than {width} fields"
         )
-    schema = {str(place): pl.String for place in range(width)}
+    schema = pl.Schema({str(place): pl.String for place in range(width)})
     cells = _split_regular(piece, separator, schema)
     if cells is None:
         cells, lines = _split_irregular(piece, separator, schema)
@@ -70,11 +73,11 @@ def stripped(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
 
 
-def _split_regular(piece: Piece, separator: str, schema: pl.Schema | dict) -> pl.DataFrame | None:
+def _split_regular(piece: Piece, separator: str, schema: pl.Schema) -> pl.DataFrame | None:
     """By polars, if each line is one row of well-formed fields."""
     data, quote = piece.data, '"' if b'"' in piece.data else None
     if separator == "::":
-        data, separator, quote = _with_single_separators(data), chr(_UNIT_SEPARATOR), None
+        data, separator, quote = data.replace(b"::", b"\x1f"), "\x1f", None
     elif separator == SPACES and (data[:1] == b" " or any(run in data for run in _UNEVEN_SPACES)):
         data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", data))
     if quote and (separator.encode() + b' "' in data or b'\\"' in data):
@@ -95,7 +98,7 @@ def _split_regular(piece: Piece, separator: str, schema: pl.Schema | dict) -> pl
 
 
 def _split_irregular(
-    piece: Piece, separator: str, schema: pl.Schema | dict
+    piece: Piece, separator: str, schema: pl.Schema
 ) -> tuple[pl.DataFrame, pl.Series]:
     """Line by line, which takes stray quotes and line breaks in cells, and can name a bad line."""
     rows, numbers, width = [], [], len(schema)
@@ -133,21 +136,3 @@ def _quoted_record(lines: list[str], start: int, separator: str) -> tuple[list[s
         except csv.Error:
             continue
     return None
-
-
-def _with_single_separators(data: bytes) -> bytes:
-    squeezed = np.empty(len(data), np.uint8)
-    return squeezed[: _squeeze(np.frombuffer(data, np.uint8), squeezed)].tobytes()
-
-
-@kernel
-def _squeeze(text: Ints, squeezed: Ints) -> int:
-    """Put one byte for each `::`. `bytes.replace` takes longer than the parsing that follows."""
-    size, after_colon = 0, False
-    for byte in text:
-        is_second = after_colon & (byte == _COLON)
-        size -= is_second
-        squeezed[np.uint64(size)] = _UNIT_SEPARATOR if is_second else byte
-        size += 1
-        after_colon = (byte == _COLON) ^ is_second
-    return size

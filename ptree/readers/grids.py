@@ -50,10 +50,10 @@ def melted(document: Document) -> Document:
         raise InputError(f"{document.name} has two columns named {repeated!r}")
     melt = partial(_melt, items=pl.Series([name or None for name in names], dtype=pl.String))
     if header is None:
-        labelled = _numbered(document)
-        first, rest = next(labelled), (partial(melt, batch) for batch in labelled)
-        return document._replace(header=roles, first=melt(first), rest=rest)
-    later = (partial(lambda split: melt(split()), split) for split in document.rest)
+        batches = _numbered(document)
+        first, rest = next(batches), (lambda batch=batch: batch for batch in batches)
+        document = document._replace(first=first, rest=rest)
+    later = (lambda split=split, **_: melt(split()) for split in document.rest)
     return document._replace(header=roles, first=melt(document.first), rest=later)
 
 
@@ -66,7 +66,7 @@ def _numbered(document: Document) -> Iterator[Batch]:
             else pl.int_range(done, done + len(batch.lines), eager=True)
         )
         done += len(rows)
-        yield batch._replace(cells=pl.DataFrame([rows.alias("row"), *batch.cells]))
+        yield Batch.of([rows, *batch.cells], batch.lines, batch.locate)
 
 
 def _melt(batch: Batch, items: pl.Series) -> Batch:
@@ -76,5 +76,5 @@ def _melt(batch: Batch, items: pl.Series) -> Batch:
     ratings = pl.concat(columns, rechunk=True)
     filled = (ratings.fill_nan(None) if ratings.dtype.is_float() else ratings).is_not_null()
     places, rows = np.divmod(filled.arg_true().to_numpy(), max(len(users), 1))
-    cells = {"0": users.gather(rows), "1": items.gather(places), "2": ratings.filter(filled)}
-    return Batch(pl.DataFrame(cells), batch.lines.gather(rows), batch.locate)
+    cells = users.gather(rows), items.gather(places), ratings.filter(filled)
+    return Batch.of(cells, batch.lines.gather(rows), batch.locate)

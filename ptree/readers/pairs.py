@@ -9,7 +9,7 @@ import polars as pl
 from ptree.files.container import is_container
 from ptree.readers.dates import dates_in, settled
 from ptree.readers.documents import Document, in_files, in_memory, is_path
-from ptree.readers.entries import each_batch, ratings_in
+from ptree.readers.entries import ratings_in
 from ptree.readers.fields import Batch
 from ptree.readers.files import files_at
 from ptree.readers.folders import only_file
@@ -54,13 +54,15 @@ def _pairs_of(document: Document, options: Options) -> Pairs:
     def split(batch: Batch) -> tuple[Any, ...]:
         ratings = ratings_in(batch, roles, options).numbers
         return (
-            ids_in(batch, roles.user, "user"),
-            ids_in(batch, roles.item, "item"),
+            ids_in(batch, roles.user, "user").cast(pl.String),
+            ids_in(batch, roles.item, "item").cast(pl.String),
             (ratings.sign().replace(0, None) if options.clicks else ratings).to_numpy(),
             None if roles.date is None else dates_in(batch, roles.date, options.date_order),
         )
 
-    users, items, ratings, dated = zip(*each_batch(document, split), strict=True)
+    users, items, ratings, dated = zip(
+        *document.map(split, rating=roles.rating, as_text=False), strict=True
+    )
     from_text = document.separator is not None
     ids = [tidy_ids(pl.concat(parts), document.name, from_text) for parts in (users, items)]
     dates = np.full(len(ids[0]), NO_DATE, np.uint32)

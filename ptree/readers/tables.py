@@ -7,7 +7,6 @@ import polars as pl
 from ptree.errors import InputError
 from ptree.readers.dates import ORDERS, check_order, spelt_seconds
 from ptree.readers.documents import Document, in_files, in_memory, is_path
-from ptree.readers.entries import each_batch
 from ptree.readers.files import File, files_at
 from ptree.readers.folders import only_file
 from ptree.readers.values import numbers_among, tidy_text
@@ -44,7 +43,7 @@ def table_in(file: File, expect_header: bool) -> tuple[pl.DataFrame, str | None]
 
 
 def _whole(document: Document) -> pl.DataFrame:
-    table = pl.concat(each_batch(document, lambda batch: batch.cells))
+    table = pl.concat(document.map(lambda batch: batch.cells))
     given = pl.Series(document.header or [""] * table.width, dtype=pl.String)
     names: dict[str, None] = {}
     for place, name in enumerate(tidy_text(given)):

@@ -12,7 +12,7 @@ from ptree.readers.files import File, Stream, files_at, opened
 from ptree.readers.folders import only_file
 from ptree.readers.limits import LARGEST_WHOLE_TEXT, LONGEST_LINE
 
-PIECE_BYTES = 4 << 20
+PIECE_BYTES = 2 << 20
 
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 

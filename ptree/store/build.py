@@ -17,6 +17,8 @@ from ptree.store.scale import MOST_LEVELS, off_grid
 from ptree.store.sheet import MemorySheet, Sheet
 from ptree.store.store import Mark, Store
 
+_FEW_VALUES = 32
+
 
 class Records(NamedTuple):
     """Ratings in the order that they were given."""
@@ -37,7 +39,12 @@ def coded(ratings: Floats) -> tuple[Ints, Floats]:
         raise InputError(f"rating {np.isfinite(ratings).argmin()} is not a finite number")
     if len(values) > MOST_LEVELS:
         raise off_grid()
-    return np.searchsorted(values, ratings).astype(np.uint16), values
+    if len(values) > _FEW_VALUES:
+        return np.searchsorted(values, ratings).astype(np.uint16), values
+    codes = np.zeros(len(ratings), np.uint8)
+    for value in values[1:]:  # no branch to mispredict, as a search has
+        codes += (ratings >= value).view(np.uint8)
+    return codes.astype(np.uint16), values
 
 
 def store_of(users: Any, items: Any, ratings: Any, dates: Any = None) -> Store:
