@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ptree.predict.onboarding.interview import Interview, Question
     from ptree.store.store import Store
 
-_SIMULATED_MODEL = "bayes"
+_SIMULATED_MODEL = "als"
 _SHORTHANDS = {"": "not-seen", "n": "not-seen", "x": "not-interested"}
 
 
@@ -103,7 +103,10 @@ def _interviewed(
     from ptree.predict.ranking.lists import recommend
     from ptree.runtime.progress import Listener, listening, note
 
-    interview, (low, high) = Interview(model.store, adaptive), model.store.rating_range
+    interview, (low, high) = (
+        Interview(model.store, adaptive, model.engine),
+        model.store.rating_range,
+    )
     with listening(Listener()):  # a wrong filter is refused now, and not after the answers
         recommend(model, {}, **options)
     note(f"Rate from {low:g} to {high:g}. Enter: haven't seen it. x: not interested. q: finish.")

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
+from ptree.engines.kinds import EngineName
 from ptree.errors import InputError
-from ptree.predict.onboarding.questions import Questions
+from ptree.predict.onboarding.questions import AdaptiveQuestions, Questions
 from ptree.predict.ranking.names import item_name
 from ptree.predict.ranking.newcomers import Answer, as_answers
 from ptree.store.rows import Axis
@@ -21,9 +21,11 @@ class Question(NamedTuple):
 class Interview:
     """Call `question` and `answer` in turn, and then `model.recommend(interview.answers)`."""
 
-    def __init__(self, store: Store, adaptive: bool = True) -> None:
+    def __init__(
+        self, store: Store, adaptive: bool = True, engine: EngineName = EngineName.AUTO
+    ) -> None:
         self._store, self._adaptive = store, adaptive
-        self._questions = Questions(store)
+        self._questions = AdaptiveQuestions(store, engine) if adaptive else Questions(store)
         self._answers: dict[int, Answer] = {}
 
     def __repr__(self) -> str:
@@ -35,7 +37,7 @@ class Interview:
 
     def question(self) -> Question | None:
         """The next item to ask about, or `None` once every item has been asked."""
-        item = self._questions.after(self._answers, self._adaptive)
+        item = self._questions.after(self._answers)
         if item is None:
             return None
         return Question(self._store.items.text[item], item_name(self._store, item))
@@ -53,6 +55,4 @@ def fixed_list(store: Store, count: int = 20) -> pl.DataFrame:
     questions = Questions(store)
     items = questions.fixed[:count]
     table = store.titles[items].select("item", *["title"] * (store.catalog is not None))
-    return table.with_columns(
-        known=questions.chances[items], deviation=np.sqrt(questions.variances[items])
-    )
+    return table.with_columns(known=questions.chances[items], deviation=questions.deviations[items])

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.bitmaps.tree import PTree
+from ptree.engines.kinds import EngineName
 from ptree.errors import InputError
+from ptree.predict.onboarding.tastes import Tastes
 from ptree.predict.ranking.liking import least_liked
 from ptree.predict.ranking.newcomers import Answer
 from ptree.runtime.jit import kernel
@@ -19,7 +21,8 @@ from ptree.store.store import Mark, Store
 FEWEST_PEERS = 50
 
 _SHRINKAGE = 10.0  # users' worth of pull from a group's figures towards everyone's
-_KEPT_TREES = 4096
+_POOL = 1000  # the start of the fixed list, from which the adaptive one chooses
+_CHANCE_POWER = 0.7  # below 1, since the best known items tell less than their gains promise
 
 
 class Reaction(Enum):
@@ -29,35 +32,60 @@ class Reaction(Enum):
 
 
 class Questions:
-    """The fixed list and the adaptive one, by item number."""
+    """The fixed list, by item number: from the greatest chance × variance down."""
 
     def __init__(self, store: Store) -> None:
         if store.clicks:
             raise InputError("onboarding needs ratings, and these are clicks")
         if not len(store):
             raise InputError("there are no ratings to choose questions from")
-        self._store, self._liked = store, least_liked(store)
+        self._store = store
+        self._standard = (store.values - store.mean) / (store.deviation or 1)
         self._everyone = PTree.from_flags(store.sizes(Axis.USER) > 0)
-        self._tree = lru_cache(_KEPT_TREES)(self._answered_alike)
-        self._centred = store.values - store.mean
         counts, squares = self._spread(self._everyone)
         self.chances = counts / self._everyone.count()
-        self.variances = _shrunk(squares, counts - 1, store.deviation**2)
-        merits = _merits(self.chances, self.variances)
-        self.fixed: Ints = np.argsort(-merits, kind="stable")[: np.count_nonzero(counts)]
+        self._variances = _shrunk(squares, counts - 1, 1.0)
+        by_merit = np.argsort(-self.chances * self._variances, kind="stable")
+        self.fixed: Ints = by_merit[: np.count_nonzero(counts)]
 
-    def after(self, answers: Mapping[int, Answer], adaptive: bool = True) -> int | None:
+    @property
+    def deviations(self) -> Floats:
+        return np.sqrt(self._variances) * self._store.deviation
+
+    def after(self, answers: Mapping[int, Answer]) -> int | None:
         """The next item, or `None` once every item has been asked."""
-        left = self.fixed[~np.isin(self.fixed, list(answers))]
-        if not len(left):
-            return None
-        peers = self.peers(answers) if adaptive else self._everyone
-        if peers.count() == self._everyone.count():
-            return int(left[0])
-        counts, squares = self._spread(peers)
-        chances = _shrunk(counts, peers.count(), self.chances)
-        variances = _shrunk(squares, counts - 1, self.variances)
-        return int(left[_merits(chances, variances)[left].argmax()])
+        return next((int(item) for item in self.fixed if item not in answers), None)
+
+    def _spread(self, users: PTree) -> tuple[Floats, Floats]:
+        """For each item, its raters among the users, and their squares about their own mean."""
+        moments = np.zeros((len(self._store.items), 3))
+        members = users.numbers().astype(np.int64)
+        _add_moments(self._store.rows(Axis.USER), members, self._standard, moments)
+        counts, sums, squares = moments.T
+        return counts, squares - sums**2 / np.maximum(counts, 1)
+
+
+class AdaptiveQuestions(Questions):
+    """Chance and variance are those among the users who answered alike."""
+
+    def __init__(self, store: Store, engine: EngineName = EngineName.AUTO) -> None:
+        super().__init__(store)
+        self._liked, self._pool = least_liked(store), self.fixed[:_POOL]
+        self._tastes = Tastes(store, self._pool, self._variances[self._pool], engine)
+        self._tree = cache(self._answered_alike)
+        self._tree(int(self._pool[0]), Reaction.LIKED)  # the slices are made now, not mid-interview
+
+    def after(self, answers: Mapping[int, Answer]) -> int | None:
+        pool, is_asked = self._pool, np.isin(self._pool, list(answers))
+        if is_asked.all():
+            return super().after(answers)
+        peers = self.peers(answers)
+        counts, squares = (figures[pool] for figures in self._spread(peers))
+        chances = _shrunk(counts, peers.count(), self.chances[pool])
+        disagreement = _shrunk(squares, counts - 1, self._variances[pool]) / self._variances[pool]
+        rated = np.isin(pool, [item for item in answers if not isinstance(answers[item], Mark)])
+        merits = chances**_CHANCE_POWER * np.sqrt(disagreement) * self._tastes.gains(rated, chances)
+        return int(pool[np.where(is_asked, -np.inf, merits).argmax()])
 
     def peers(self, answers: Mapping[int, Answer]) -> PTree:
         """The users who answered alike: the rarest answers first, less any that leave too few."""
@@ -79,21 +107,9 @@ class Questions:
             return ~ratings.support
         return ratings >= self._liked if reaction is Reaction.LIKED else ratings < self._liked
 
-    def _spread(self, users: PTree) -> tuple[Floats, Floats]:
-        """For each item, its raters among the users, and their squares about their own mean."""
-        moments = np.zeros((len(self._store.items), 3))
-        members = users.numbers().astype(np.int64)
-        _add_moments(self._store.rows(Axis.USER), members, self._centred, moments)
-        counts, sums, squares = moments.T
-        return counts, squares - sums**2 / np.maximum(counts, 1)
-
 
 def _shrunk(totals: Floats, counts: Floats | int, prior: Floats | float) -> Floats:
     return (totals + _SHRINKAGE * prior) / (np.maximum(counts, 0) + _SHRINKAGE)
-
-
-def _merits(chances: Floats, variances: Floats) -> Floats:
-    return chances * variances
 
 
 @kernel

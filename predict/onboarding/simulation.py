@@ -11,7 +11,7 @@ from ptree.arrays import Bools, Floats, Ints
 from ptree.errors import InputError
 from ptree.files.plots import drawing
 from ptree.predict.models.model import AnyModel
-from ptree.predict.onboarding.questions import Questions
+from ptree.predict.onboarding.questions import AdaptiveQuestions, Questions
 from ptree.predict.ranking.newcomers import Answer, as_newcomer
 from ptree.runtime.progress import task
 from ptree.runtime.threads import use_threads
@@ -49,7 +49,8 @@ def simulate_onboarding(
     held = _held_out(store, users, random)
     with use_threads(model.threads):
         training = store.keep(np.repeat(~held, store.sizes(Axis.USER)))
-        asked, fitted = Questions(training), model.sibling(model.recipe).fit(training)
+        asked = AdaptiveQuestions(training, model.engine)
+        fitted = model.sibling(model.recipe).fit(training)
         subjects = [_subject(store, training, user, random) for user in np.flatnonzero(held)]
         scored, count = sum(len(s.items) for s in subjects), min(questions, len(asked.fixed))
         if not scored:
