@@ -37,6 +37,15 @@ def _milliseconds(work: Work, seconds: float) -> float:
     return 1e3 * median(timeit.repeat(work, number=1, repeat=calls))
 
 
+def _in_turns(*sides: list[Work]) -> list[float]:
+    """Each side's quickest way. They take turns, because memory's speed drifts on a shared host."""
+    times: dict[Work, list[float]] = {work: [] for side in sides for work in side}
+    for _ in range(7):
+        for work, taken in times.items():
+            taken.append(_milliseconds(work, 0.03))
+    return [min(median(times[work]) for work in side) for side in sides]
+
+
 def _polars(frame: pl.DataFrame, *queries: Callable[[pl.LazyFrame], pl.LazyFrame]) -> list[Work]:
     """Each way of writing a query, on each engine."""
     return [
@@ -118,9 +127,7 @@ def targets() -> Iterator[Row]:
     }
     for name, (ours, numpy, polars, used, target) in jobs.items():
         assert ours() == numpy() == polars[0]().item()
-        own, numpy_ms = _milliseconds(ours, 0.5), _milliseconds(numpy, 0.3)
-        polars_ms = min(_milliseconds(work, 0.2) for work in polars)
-        reading = min(_milliseconds(work, 0.2) for work in _readings(used))
+        own, numpy_ms, polars_ms, reading = _in_turns([ours], [numpy], polars, _readings(used))
         yield {
             "work": name,
             "ptree ms": own,

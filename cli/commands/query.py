@@ -69,11 +69,16 @@ def command(
     query = Query(expression) if expression.strip() else None
     aggregates = [Query(text) for text in aggregate or []]
     names_members = any(part.calls("item", "user") for part in [query, *aggregates] if part)
-    is_ratings = ratings or names_members or reading != Reading() or Path(data).is_dir()
+    is_ratings = (
+        ratings
+        or names_members
+        or reading != Reading(date_order=reading.date_order)
+        or Path(data).is_dir()
+    )
     if is_ratings and not is_container(data):
         source: Any = StoreSource(reading.store(data))
     else:
-        source = open_source(data, decimals)
+        source = open_source(data, decimals, reading.date_order)
     found = answer(query, source)
     lists = listing != Listing()
     if not isinstance(found, Selection):

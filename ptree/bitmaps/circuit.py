@@ -13,6 +13,7 @@ from ptree.bitmaps.fused import (
     CHAIN,
     CONSTANTS,
     COUNT,
+    COUNT_CHAIN,
     EVERYTHING,
     KEEP,
     LINKS,
@@ -98,8 +99,8 @@ def counting(pairs: Sequence[tuple[Wire, Wire]]) -> Program:
     """The program that finds the root count of each pair's AND."""
     counts = []
     for left, right in pairs:
-        if left is right and isinstance(left, Gate) and left.operation == AND:
-            right, left = left.right, left.left
+        if left is right and isinstance(left, Gate):
+            right, left = (left.right, left.left) if left.operation == AND else (FULL, left)
         counts.append(Gate(COUNT, right if left is FULL else left, right))
         # Counting as soon as the inputs exist frees their registers.
         counts[-1].age = max(left.age, right.age) + 1
@@ -131,22 +132,22 @@ def _compile(targets: dict[Gate, int], counters: int) -> Program:
             registers += 1
         places[gate] = targets[gate] if gate in targets else free.pop()
         operation, left, right = gate.operation, gate.left, gate.right
-        if right is passed and operation != COUNT:
+        if right is passed:
             operation, left, right = NOT_AND if operation == AND_NOT else operation, right, left
-        if left is not passed or operation == COUNT or len(runs[-1]) == LINKS:
+        if left is not passed or len(runs[-1]) == LINKS:
             runs.append([])
         runs[-1].append((operation, places[gate], places[left], places[right]))
         passed = gate if readers[gate] == 1 and gate not in targets else None
     code = np.array([field for run in runs for field in _encoded(run)], np.int64)
-    return Program(code, block_length(len(gates), inputs, registers), registers, counters)
+    return Program(code, block_length(inputs + registers), registers, counters)
 
 
 def _encoded(run: list[Step]) -> Sequence[int]:
     if len(run) < 3:
         return run[0] if len(run) == 1 else run[0] + run[1]
-    code = [CHAIN, run[-1][1], run[0][2]]
+    code = [COUNT_CHAIN if run[-1][0] == COUNT else CHAIN, run[-1][1], run[0][2]]
     for operation, _, _, operand in run:
-        code += (operation, operand)
+        code += (AND if operation == COUNT else operation, operand)
     return code + [KEEP, code[-1]] * (LINKS - len(run))
 
 

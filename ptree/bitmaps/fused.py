@@ -14,11 +14,11 @@ from numba.extending import intrinsic
 from ptree.arrays import Ints
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel, thread_count
-from ptree.runtime.words import LANES, Word, filled, lane_counts, lane_sum, load, prefetch, store
+from ptree.runtime.words import LANES, Word, filled, lane_counts, lane_sum, load, store
 
 # A gate on a and b is the XOR of those of a, b and ab that bits 0, 1 and 2 of its number name.
 KEEP, XOR, AND, AND_NOT, NOT_AND, OR = 0b001, 0b011, 0b100, 0b101, 0b110, 0b111
-COUNT, CHAIN = 8, 9
+COUNT, CHAIN, COUNT_CHAIN = 8, 9, 10
 LINKS = 4
 
 # An operand is the address of a bitmap, or ~r for register r. The first two are constants.
@@ -27,10 +27,9 @@ CONSTANTS = 2
 
 STRIDE_LANES = 4 * LANES  # what a loop takes at a time, and what bitmaps are padded to
 
-_FETCH_AHEAD_LANES = 256
 _LONGEST_BLOCK = 2048  # lanes; memory is read quickest in long stretches
-_SHORTEST_BLOCK = 128
-_CACHED_LANES = 4096  # what fits in any first-level cache
+_SHORTEST_BLOCK = 256
+_CACHED_LANES = 1 << 16  # what fits in a second-level cache
 _FEWEST_LANES_A_TASK = 1 << 21  # fewer, over all steps, take less time than starting a thread
 _MOST_LANES_A_TASK = 1 << 28
 
@@ -42,7 +41,8 @@ class Program(NamedTuple):
 
     COUNT adds the root count of its operands' AND to the counter that its target numbers.
     CHAIN has one operand, and then `LINKS` pairs of a gate and an operand to fold into it. With
-    one store to so many loads, a core reads memory nearly twice as fast as gate by gate.
+    one store to so many loads, a core reads memory half as fast again as gate by gate.
+    COUNT_CHAIN counts what CHAIN would store.
     """
 
     code: Ints
@@ -51,12 +51,10 @@ class Program(NamedTuple):
     counters: int
 
 
-def block_length(steps: int, inputs: int, registers: int) -> int:
-    """Long blocks for a program that waits for memory, and short ones for one that computes."""
-    if steps <= 3 * inputs:
-        return _LONGEST_BLOCK
-    fitting = _CACHED_LANES // (registers + inputs) // STRIDE_LANES * STRIDE_LANES
-    return max(fitting, _SHORTEST_BLOCK)
+def block_length(bitmaps: int) -> int:
+    """The longest block at which this many inputs and registers stay in the cache."""
+    fitting = _CACHED_LANES // bitmaps // STRIDE_LANES * STRIDE_LANES
+    return min(max(fitting, _SHORTEST_BLOCK), _LONGEST_BLOCK)
 
 
 def execute(program: Program, size: int) -> list[int]:
@@ -64,7 +62,6 @@ def execute(program: Program, size: int) -> list[int]:
     code, block, registers, _ = program
     lanes = -(-size // 64)
     work = lanes * len(code) // 4
-    tasks = max(min(thread_count(), work // _FEWEST_LANES_A_TASK), work // _MOST_LANES_A_TASK, 1)
 
     def run(part: slice) -> Ints:
         counters = np.zeros(program.counters, np.int64)
@@ -72,6 +69,9 @@ def execute(program: Program, size: int) -> list[int]:
         _execute(code, block, part.start, part.stop, size, scratch, counters)
         return counters
 
+    if work < 2 * _FEWEST_LANES_A_TASK:
+        return list(run(slice(0, lanes)).tolist())
+    tasks = max(min(thread_count(), work // _FEWEST_LANES_A_TASK), work // _MOST_LANES_A_TASK)
     first, *others = parallel(run, chunks(lanes, math.ceil(lanes / tasks / block) * block))
     return list(sum(others, first).tolist())
 
@@ -92,8 +92,10 @@ def _execute(
             operation, target = code[step], code[step + 1]
             left = lanes_at(_address(code[step + 2], place), length)
             out = lanes_at(_address(target, place), length)
-            if operation == CHAIN:
-                _chain(left, code[step + 3 :], place, out)
+            if operation >= CHAIN:
+                ones = _chain(left, code[step + 3 :], place, out, operation == COUNT_CHAIN)
+                if operation == COUNT_CHAIN:
+                    counters[np.uint64(target)] += ones
                 step += 3 + 2 * LINKS
                 continue
             right = lanes_at(_address(code[step + 3], place), length)
@@ -105,15 +107,20 @@ def _execute(
 
 
 @inline
-def _chain(first: Ints, links: Ints, place: Place, out: Ints) -> None:
+def _chain(first: Ints, links: Ints, place: Place, out: Ints, only_count: bool) -> int:
     a, b = lanes_at(_address(links[1], place), 0), lanes_at(_address(links[3], place), 0)
     c, d = lanes_at(_address(links[5], place), 0), lanes_at(_address(links[7], place), 0)
-    gates = links[0], links[2], links[4], links[6]
+    gates, ones = (links[0], links[2], links[4], links[6]), filled(0)
     for i in range(0, len(out), LANES):
-        word = _gate(gates[0], _read(first, i), _read(a, i))
-        word = _gate(gates[1], word, _read(b, i))
-        word = _gate(gates[2], word, _read(c, i))
-        store(out, i, _gate(gates[3], word, _read(d, i)))
+        word = _gate(gates[0], load(first, i), load(a, i))
+        word = _gate(gates[1], word, load(b, i))
+        word = _gate(gates[2], word, load(c, i))
+        word = _gate(gates[3], word, load(d, i))
+        if only_count:
+            ones += lane_counts(word)
+        else:
+            store(out, i, word)
+    return lane_sum(ones)
 
 
 @inline
@@ -130,7 +137,7 @@ def _gate(number: int, a: Word, b: Word) -> Word:
 def _combine(operation: int, left: Ints, right: Ints, out: Ints) -> None:
     for start in range(0, len(out), STRIDE_LANES):
         for offset in range(0, STRIDE_LANES, LANES):
-            a, b = _read(left, start + offset), _read(right, start + offset)
+            a, b = load(left, start + offset), load(right, start + offset)
             store(out, start + offset, _gate(operation, a, b))
 
 
@@ -139,14 +146,8 @@ def _root_count(left: Ints, right: Ints) -> int:
     ones = filled(0)
     for start in range(0, len(left), STRIDE_LANES):
         for offset in range(0, STRIDE_LANES, LANES):
-            ones += lane_counts(load(left, start + offset) & _read(right, start + offset))
+            ones += lane_counts(load(left, start + offset) & load(right, start + offset))
     return lane_sum(ones)
-
-
-@inline
-def _read(lanes: Ints, offset: int) -> Word:
-    prefetch(lanes, offset + _FETCH_AHEAD_LANES)
-    return load(lanes, offset)
 
 
 @inline

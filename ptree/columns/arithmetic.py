@@ -58,6 +58,9 @@ def comparable(x: Measured, left: Kind, y: Measured, right: Kind) -> tuple[Measu
         if left.labels.text.equals(right.labels.text):
             return x, y
         labels = Ids.of(pl.concat([left.labels.text, right.labels.text]))
+        for kind in (right, left):
+            if kind.is_declared and len(kind.labels) == len(labels):
+                labels = kind.labels
         return _relabelled(x, left, labels), _relabelled(y, right, labels)
     if left.noun == right.noun or (isinstance(left, Numbers) and isinstance(right, Numbers)):
         return x, y

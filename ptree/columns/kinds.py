@@ -183,7 +183,7 @@ class Labels(Kind):
             return found
         if self.is_declared:
             raise InputError(f"{constant!r} has no place in the declared order of the categories")
-        if self.labels.integers is None:
+        if not self.labels or self.labels.integers is None:
             return int((self.labels.text < as_ids(constant).item()).sum()) - _HALF
         try:
             return bisect_left(self.labels.integers.tolist(), Decimal(str(constant))) - _HALF

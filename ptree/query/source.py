@@ -66,11 +66,11 @@ class StoreSource(Source):
         return super().rows(mask, columns or undated)
 
 
-def open_source(path: str, decimals: int | None = None) -> Source:
+def open_source(path: str, decimals: int | None = None, date_order: str | None = None) -> Source:
     """A saved table, a store, a model file's store, or a CSV or Parquet file as a plain table."""
     if not is_container(path):
         from ptree.readers.tables import read_table
 
-        return FrameSource(read_table(path), decimals)
+        return FrameSource(read_table(path, date_order=date_order), decimals)
     file = Container(path)
     return Source(Table.open(path)) if file.kind == KIND else StoreSource(Store.open(file))

@@ -1,0 +1,1 @@
+from tests.backends import backend as backend
