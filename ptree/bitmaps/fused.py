@@ -60,7 +60,7 @@ def block_length(bitmaps: int) -> int:
 def execute(program: Program, size: int) -> list[int]:
     """Run a program over the first `size` positions, and return its counters."""
     code, block, registers, _ = program
-    lanes = -(-size // 64)
+    lanes = max(-(-size // 64), 1)
     work = lanes * len(code) // 4
 
     def run(part: slice) -> Ints:
