@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ptree.arrays import Floats
+from ptree.arrays import Floats, Ints
 from ptree.predict.factors.factorised import FactorModel, FactorTrainer, factor_count
 from ptree.predict.factors.penalties import BIAS_PENALTY, noise_level, vector_penalties
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve, solving_tasks
@@ -49,9 +49,12 @@ class ALSTrainer(FactorTrainer):
 
         return max(sum(parallel(solve_run, solving_tasks(rows))), 0)
 
-    def _penalties(self, sizes: Floats) -> Floats:
+    def vector_penalties(self, sizes: Ints) -> Floats:
+        return vector_penalties(self.lesson.regularisation, sizes)
+
+    def _penalties(self, sizes: Ints) -> Floats:
         penalties = blank_terms(len(sizes), self.rank)
-        penalties[:, : self.rank] = vector_penalties(self.lesson.regularisation, sizes)[:, None]
+        penalties[:, : self.rank] = self.vector_penalties(sizes)[:, None]
         penalties[:, self.rank] = BIAS_PENALTY
         return penalties
 

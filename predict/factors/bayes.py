@@ -21,6 +21,7 @@ from ptree.predict.models.settings import Settings
 from ptree.runtime.progress import task
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
+from ptree.store.rows import Axis
 from ptree.store.store import Store
 
 
@@ -68,7 +69,8 @@ class Bayes(Model[BayesSettings, Posterior]):
         settings = self.settings
         is_timed = settings.time and store.dates is not None
         times = calendars(store, settings.periods, settings.item_bins) if is_timed else ()
-        return Sampler(store, chosen_rows(store, known), times, settings.factors, self.seed)
+        chosen = chosen_rows(store.rows(Axis.USER), known)
+        return Sampler(store, chosen, times, settings.factors, self.seed)
 
     def score(self, cells: Cells) -> Floats:
         scores = self.learned.factors.score(cells)

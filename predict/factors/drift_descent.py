@@ -83,7 +83,7 @@ def _fetch_days(day_vectors: Floats, days: Ints, block: Block, place: int) -> No
 
 @inline
 def _nudge(terms: Floats, at: int, rate: float, pull: float, penalty: float) -> None:
-    """Dividing, in place of subtracting, lets no penalty overshoot 0 however few ratings bear it."""
+    """Dividing, and not subtracting, lets no penalty overshoot 0, however few ratings bear it."""
     terms[at] = (terms[at] + rate * pull) / (_ONE + rate * penalty)
 
 

@@ -16,6 +16,19 @@ class History(NamedTuple):
     validation: list[float]  # of the trial that chose the settings, on ratings that it had not seen
     chosen: dict[str, float]  # the value used for each setting that may be left unset
 
+    def __repr__(self) -> str:
+        return (
+            f"History({', '.join(f'{name}={value:.4g}' for name, value in self.summary.items())})"
+        )
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """The chosen settings, and the errors at the last epoch."""
+        errors = {"training_rmse": self.training[-1]}
+        if self.validation:
+            errors["validation_rmse"] = self.validation[len(self.training) - 1]
+        return self.chosen | errors
+
     @property
     def curve(self) -> pl.DataFrame:
         rows = list(zip_longest(self.training, self.validation))

@@ -13,23 +13,22 @@ from ptree.predict.factors.vectors import LANES, Vector, blank, read, write, zer
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel
 from ptree.store.pairs import Cells
-from ptree.store.rows import ABSENT, Axis, Rows, row, starts_of, tally
-from ptree.store.store import Store
+from ptree.store.rows import ABSENT, Rows, row, starts_of, tally
 
 _LONGEST_STEP = np.float32(0.5)
 
 
-def chosen_rows(store: Store, known: Cells | None) -> Rows:
+def chosen_rows(rows: Rows, known: Cells | None, hidden_code: int = 0) -> Rows:
     """N(u): each user's rated items, followed by those only known to be rated."""
-    rows = store.rows(Axis.USER)
     if known is None:
         return rows
-    hidden = known.take(store.find(known) == ABSENT)
+    hidden = known.take(rows.find(known.users, known.items) == ABSENT)
     keys = np.unique(hidden.users.astype(np.int64) << 32 | hidden.items)
     users, items = keys >> 32, keys.astype(np.uint32)
-    sizes, ends = rows.sizes + np.bincount(users, minlength=rows.height), rows.starts[users + 1]
+    starts = starts_of(rows.sizes + np.bincount(users, minlength=rows.height))
+    ends = rows.starts[users + 1]
     return Rows(
-        starts_of(sizes), np.insert(rows.numbers, ends, items), np.insert(rows.codes, ends, 0)
+        starts, np.insert(rows.numbers, ends, items), np.insert(rows.codes, ends, hidden_code)
     )
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from ptree.arrays import Floats
@@ -37,7 +36,7 @@ class SVDppTrainer(SVDTrainer):
         super().__init__(lesson, settings)
         store, regularisation = lesson.store, lesson.regularisation
         self.implicit = ImplicitTerms(
-            chosen_rows(store, lesson.known),
+            chosen_rows(store.rows(Axis.USER), lesson.known),
             len(store.items),
             vector_penalties(regularisation, store.sizes(Axis.USER)),
             regularisation * settings.implicit_penalty,

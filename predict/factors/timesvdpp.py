@@ -29,14 +29,14 @@ _KINDS_OF_VARIANT = {
 }
 
 # Each kind's share of the learning rate.
-PACES = Kinds(
+_PACES = Kinds(
     slope=0.05,
     day_bias=0.3,
     bin_bias=0.1,
     scale=0.3,
     day_scale=0.3,
     frequency_bias=0.1,
-    slope_vector=0.1,
+    slope_vector=0.04,
     day_vector=0.3,
 )
 
@@ -47,12 +47,12 @@ def _penalty(default: float, terms: str) -> Any:
 
 class TimePenalties(Settings):
     slope: float = _penalty(100, "α_u, the drift of a user's bias")
-    day_bias: float = _penalty(20, "b_ut, a user's bias on one day")
-    bin_bias: float = _penalty(100, "b_i,bin, an item's bias in one stretch of time")
+    day_bias: float = _penalty(12, "b_ut, a user's bias on one day")
+    bin_bias: float = _penalty(200, "b_i,bin, an item's bias in one stretch of time")
     scale: float = _penalty(10, "c_u, a user's scale on the item's bias")
-    day_scale: float = _penalty(20, "c_ut, that scale on one day")
-    frequency_bias: float = _penalty(100, "b_if, an item's bias by how many ratings came that day")
-    slope_vector: float = _penalty(100, "α_uk, the drift of a user's factors")
+    day_scale: float = _penalty(10, "c_ut, that scale on one day")
+    frequency_bias: float = _penalty(200, "b_if, an item's bias by how many ratings came that day")
+    slope_vector: float = _penalty(300, "α_uk, the drift of a user's factors")
     day_vector: float = _penalty(20, "p_ut, a user's factors on one day")
 
 
@@ -77,7 +77,7 @@ class TimeSVDppTrainer(SVDppTrainer):
     def __init__(self, lesson: Lesson, settings: TimeSVDppSettings) -> None:
         super().__init__(lesson, settings)
         kinds = _KINDS_OF_VARIANT[settings.variant]
-        self.paces = [pace * (kind in kinds) for kind, pace in PACES._asdict().items()]
+        self.paces = [pace * (kind in kinds) for kind, pace in _PACES._asdict().items()]
         self.timeline = Timeline(lesson.store, settings.item_bins)
         vectors = "slope_vector" in kinds, "day_vector" in kinds
         terms = self.timeline.blank_terms(settings.factors, *vectors)

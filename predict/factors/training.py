@@ -22,19 +22,21 @@ from ptree.store.rows import Axis
 from ptree.store.store import Store
 
 _FEWEST_TO_VALIDATE = 500  # ratings; a tenth of fewer says nothing
-_MOST_TO_SEARCH = 3_000_000  # ratings; above this the first guess of a penalty stands
 _PENALTY_STEP = 1.4
 _PENALTY_STEPS = 6
 _WORTHWHILE = 2e-4  # the share by which an error must fall to count as lower
 _ASTRAY = 10.0  # deviations of training error, which only divergence reaches
 
 
-class TrainingSettings(Settings):
-    epochs: int | None = Field(
-        None, ge=1, le=10_000, description="Passes over the ratings. Unset: stop early."
-    )
+class PenalisedSettings(Settings):
     regularisation: float | None = Field(
         None, gt=0, le=10_000, description="The penalty on squared factors. Unset: from the data."
+    )
+
+
+class TrainingSettings(PenalisedSettings):
+    epochs: int | None = Field(
+        None, ge=1, le=10_000, description="Passes over the ratings. Unset: stop early."
     )
 
 
@@ -46,7 +48,7 @@ class DescentSettings(TrainingSettings):
         return self.rate * self.decay**epoch
 
 
-TrainingSettingsT = TypeVar("TrainingSettingsT", bound=TrainingSettings)
+TrainingSettingsT = TypeVar("TrainingSettingsT", bound=PenalisedSettings)
 
 
 class Lesson(NamedTuple):
@@ -103,6 +105,7 @@ class _Trial(NamedTuple):
 class Trained(Model[TrainingSettingsT, LearnedT], Generic[TrainingSettingsT, LearnedT]):
     """Unset settings are chosen on a tenth of the ratings, and then all of them are learned."""
 
+    most_to_search: ClassVar[int] = 3_000_000  # ratings; above this, the first guess stands
     most_epochs: ClassVar[int] = 60
     patience: ClassVar[int] = 8  # epochs without a lower error that end a trial, after as many
 
@@ -125,10 +128,15 @@ class Trained(Model[TrainingSettingsT, LearnedT], Generic[TrainingSettingsT, Lea
         learned: LearnedT = trainer.learned(History(errors, trial.errors, chosen))
         return learned
 
+    @property
+    def _given_epochs(self) -> int | None:
+        """A model without the setting is solved in one step."""
+        return self.settings.epochs if isinstance(self.settings, TrainingSettings) else 1
+
     def _chosen(self, store: Store, known: Cells | None) -> _Trial:
-        epochs, given = self.settings.epochs, self.settings.regularisation
+        epochs, given = self._given_epochs, self.settings.regularisation
         first = given or _rounded(self.first_regularisation(store))
-        searches = given is None and len(store) <= _MOST_TO_SEARCH
+        searches = given is None and len(store) <= self.most_to_search
         validation = _Validation.of(store, self.seed) if searches or epochs is None else None
         if validation is None:
             return _Trial(first, [], epochs or self.most_epochs)
@@ -137,7 +145,7 @@ class Trained(Model[TrainingSettingsT, LearnedT], Generic[TrainingSettingsT, Lea
 
     def _trial(self, validation: _Validation, known: Cells | None, penalty: float) -> _Trial:
         trainer = self.trainer(Lesson(validation.store, known, penalty, self.seed))
-        epochs, errors, best = self.settings.epochs, [], 0
+        epochs, errors, best = self._given_epochs, [], 0
         with task(f"trying regularisation {penalty:g}", epochs or self.most_epochs) as advance:
             for epoch in range(epochs or self.most_epochs):
                 self._step(trainer, epoch)
