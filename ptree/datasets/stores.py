@@ -18,7 +18,7 @@ from ptree.store.store import Store
 
 def build(path: PathLike, *sources: Any, **options: Any) -> Store:
     """`ptree.read`, and then save. The path may be that of a store among the sources."""
-    paths = filter(is_path, [*sources, options.get("titles")])
+    paths: list[Any] = [source for source in (*sources, options.get("titles")) if is_path(source)]
     refuse_to_overwrite(path, [p for p in paths if not _is_store(p)])
     store = read(*sources, **options)
     _save(store, path)

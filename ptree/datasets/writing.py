@@ -13,7 +13,9 @@ from ptree.arrays import Floats, Ints
 from ptree.errors import InputError, unknown_name
 from ptree.files.atomic import PathLike, replacing
 from ptree.files.tables import escaped, write_table
-from ptree.runtime.progress import task
+from ptree.readers.files import files_at
+from ptree.readers.folders import rating_files
+from ptree.runtime.progress import Listener, listening, task
 from ptree.runtime.threads import weighted_chunks
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY, as_moments
 from ptree.store.pairs import Pairs
@@ -66,8 +68,16 @@ def write_titles(store: Store, path: PathLike) -> None:
 
 
 def refuse_to_overwrite(path: PathLike, sources: Iterable[PathLike]) -> None:
-    if Path(path).is_file() and any(Path(s).is_file() and Path(s).samefile(path) for s in sources):
-        raise InputError(f"{path} is being read, and would be lost: write to another place")
+    """Refuse a path that is one of the sources, or a rating file of a folder among them."""
+    if not Path(path).is_file():
+        return
+    for source in map(Path, sources):
+        read = [source]
+        if source.is_dir():
+            with listening(Listener()):
+                read = [Path(file.name) for file in rating_files(files_at(source), str(source))]
+        if any(other.is_file() and other.samefile(path) for other in read):
+            raise InputError(f"{path} is being read, and would be lost: write to another place")
 
 
 def make_folder(path: PathLike) -> Path:

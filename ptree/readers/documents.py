@@ -3,25 +3,25 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
 from ptree.errors import InputError
 from ptree.readers.blocks import block_columns, is_in_blocks, joined, split_blocks
-from ptree.readers.fields import Batch, split_piece, stripped
+from ptree.readers.fields import Batch, split_piece
 from ptree.readers.files import File, opened
 from ptree.readers.frames import as_frame
-from ptree.readers.layout import layout_of
+from ptree.readers.layout import Layout, layout_of
 from ptree.readers.plain import split_plain
 from ptree.readers.text import PIECE_BYTES, Piece, pieces
 from ptree.runtime.progress import Advance, task
 from ptree.runtime.threads import chunks, parallel, thread_count
 
-_PARQUET = b"PAR1"
+PARQUET = b"PAR1"
 _ROWS_A_BATCH = 1 << 18
 _FIRST_BYTES = 1 << 16
 _FIRST_LINES = 200
@@ -29,10 +29,9 @@ _FIRST_LINES = 200
 Result = TypeVar("Result")
 
 
-class Split(Protocol):
-    def __call__(self, rating: int | None = None, as_text: bool = True) -> Batch:
-        """The next batch. Unless `as_text`, its columns may come as integers or dates, where
-        that loses nothing, and the `rating` column as floats."""
+# Makes a batch. With `as_text=False` its columns may come as integers or dates, where that loses
+# nothing, and the column at `rating` as floats.
+Split = Callable[..., Batch]
 
 
 class Document(NamedTuple):
@@ -43,14 +42,20 @@ class Document(NamedTuple):
     separator: str | None = None  # None unless the cells were read from text
     in_blocks: bool = False
 
-    def batches(self) -> Iterator[Batch]:
-        return chain([self.first], (split() for split in self.rest))
+    def with_batches(self, batches: Iterator[Batch]) -> "Document":
+        """The same document with other rows, of which there is at least one batch."""
+        first = next(batches)
+        return self._replace(first=first, rest=(partial(_made, batch) for batch in batches))
 
     def map(self, work: Callable[[Batch], Result], **typing: Any) -> Iterator[Result]:
         """`work` of each batch in order, with a few in memory at a time. See `Split`."""
         yield work(self.first)
         while group := list(islice(self.rest, 4 * thread_count())):
             yield from parallel(lambda split: work(split(**typing)), group)
+
+
+def _made(batch: Batch, **_: Any) -> Batch:
+    return batch
 
 
 def is_path(source: Any) -> bool:
@@ -63,10 +68,12 @@ def in_memory(source: Any) -> Document:
     return _of_frame("the data", frame, has_names)
 
 
-def in_files(files: list[File], expect_header: bool = False) -> Iterator[Document]:
+def in_files(
+    files: list[File], expect_header: bool = False, names: Sequence[str] = ()
+) -> Iterator[Document]:
     """A document for each file, but one for a run of Netflix files, of which there are thousands.
 
-    Each must be read to its end before the next is asked for.
+    Each must be read to its end before the next is asked for. See `layout_of` for the rest.
     """
     with task("reading", sum(file.size for file in files)) as advance:
         contents = (_contents(file, advance) for file in files)
@@ -76,7 +83,9 @@ def in_files(files: list[File], expect_header: bool = False) -> Iterator[Documen
                 yield _of_blocks(chain.from_iterable(chain([first], rest) for first, rest in run))
                 continue
             for first, rest in run:
-                yield first if isinstance(first, Document) else _of_text(first, rest, expect_header)
+                if isinstance(first, Piece):
+                    first = _of_text(first, rest, layout_of(first, expect_header, names))
+                yield first
 
 
 def _contents(file: File, advance: Advance) -> Iterator[Any]:
@@ -87,7 +96,7 @@ def _contents(file: File, advance: Advance) -> Iterator[Any]:
             start += stream.read(PIECE_BYTES)
         if not start:
             raise InputError(f"{file.name} is empty")
-        if (start.startswith(_PARQUET) and b"\x15" in start[4:6]) or file.base.endswith(".parquet"):
+        if (start.startswith(PARQUET) and b"\x15" in start[4:6]) or file.base.endswith(".parquet"):
             blocks = iter(partial(stream.read, PIECE_BYTES), b"")
             yield _of_parquet(file.name, b"".join([start, *blocks]))
             return
@@ -101,8 +110,8 @@ def _starts_a_block(first: Piece | Document) -> bool:
     return isinstance(first, Piece) and is_in_blocks(first)
 
 
-def _of_text(first: Piece, rest: Iterable[Piece], expect_header: bool) -> Document:
-    separator, skipped, header, width = layout_of(first, expect_header)
+def _of_text(first: Piece, rest: Iterable[Piece], layout: Layout) -> Document:
+    separator, skipped, header, width = layout
 
     def split(piece: Piece, rating: int | None = None, as_text: bool = True) -> Batch:
         plain = None if as_text else split_plain(piece, separator, width, [rating])
@@ -140,7 +149,8 @@ def _of_frame(name: str, frame: pl.DataFrame, has_names: bool) -> Document:
         raise InputError(f"{name} has no columns")
 
     def split(rows: slice, **_: Any) -> Batch:
-        cells = stripped(frame[rows].cast({pl.Categorical: pl.String, pl.Enum: pl.String}))
+        cells = frame[rows].cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+        cells = cells.with_columns(pl.selectors.string().replace("", None))
         lines = pl.int_range(rows.start, rows.stop, dtype=pl.UInt32, eager=True)
         return Batch.of(cells, lines, lambda row: f"{name}, row {row + 1}").without_blank_rows()
 

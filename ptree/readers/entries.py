@@ -1,6 +1,7 @@
 """A document's rows as records: IDs numbered, ratings coded and dates in seconds."""
 
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -39,10 +40,10 @@ def records_of(document: Document, roles: Roles, options: Options) -> tuple[list
     parts = list(document.map(work, rating=roles.rating, as_text=False))
     user_ids = users.settle([part.users for part in parts], document)
     item_ids = items.settle([part.items for part in parts], document)
-    dated = settled([p.dates for p in parts if p.dates], options.date_order, roles.is_caltech)
+    dated = settled([p.dates for p in parts if p.dates], roles.is_caltech)
     records = [
         Records(user_ids, item_ids, p.users.array, p.items.array, p.codes, p.values, dates)
-        for p, dates in zip(parts, dated or [None] * len(parts), strict=True)
+        for p, dates in zip_longest(parts, dated)
     ]
     return records, sum(part.unrated for part in parts)
 

@@ -46,9 +46,10 @@ class Batch(NamedTuple):
         return self.filter(~blank)
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    _, cells = next(_records([line], separator))
-    return [cell.strip() for cell in cells]
+def split_lines(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The cells of each row that has any, by the number of its first line."""
+    rows = {n: [cell.strip() for cell in cells] for n, cells in _records(lines, separator)}
+    return {number: row for number, row in rows.items() if any(row)}
 
 
 def split_piece(piece: Piece, separator: str, width: int) -> Batch:
@@ -65,12 +66,8 @@ def split_piece(piece: Piece, separator: str, width: int) -> Batch:
         lines = pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
     has_spaces = any(space in piece.data for space in {b" ", b"\t", b"\xa0"} - {separator.encode()})
     if has_spaces or b'"' in piece.data:
-        cells = stripped(cells)
+        cells = cells.select(pl.all().str.strip_chars().replace("", None))
     return Batch(cells, lines, piece.place).without_blank_rows()
-
-
-def stripped(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
 
 
 def _split_regular(piece: Piece, separator: str, schema: pl.Schema) -> pl.DataFrame | None:

@@ -22,7 +22,7 @@ STANDARD_INPUT = "-"
 
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
@@ -50,8 +50,9 @@ class Stream:
         self.name, self._size, self._unpacked = file.name, file.size, 0
         self._stored = _Counted(stack.enter_context(file.open()))
         self._reader: Any = io.BufferedReader(self._stored)
+        start = self._reader.peek()
         for magic, unpack in _UNPACKERS.items():
-            if self._reader.peek().startswith(magic):
+            if start.startswith(magic):
                 self._reader = stack.enter_context(unpack(self._reader))
 
     @property
@@ -100,14 +101,14 @@ def files_at(path: PathLike) -> list[File]:
 
 
 def _on_disk(path: Path) -> File:
-    return File(str(path), path.stat().st_size, partial(path.open, "rb"))
+    return File(str(path), path.stat().st_size, lambda: path.open("rb"))
 
 
 def _piped(name: str, stream: Any) -> list[File]:
     buffered = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
     if buffered.peek(4).startswith(_ZIP):
         return _in_archive(name, io.BytesIO(buffered.read()))
-    return [File(name, 0, partial(nullcontext, buffered))]
+    return [File(name, 0, lambda: nullcontext(buffered))]
 
 
 def _in_folder(folder: Path) -> list[File]:

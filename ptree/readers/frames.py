@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from ptree.errors import InputError
+from ptree.readers.names import ROLES
 from ptree.store.dates import as_moments
 from ptree.store.ids import as_text
 from ptree.store.pairs import Pairs
-
-_ROLES = ("user", "item", "rating", "date")
 
 
 def is_column(source: Any) -> bool:
@@ -28,10 +27,10 @@ def as_frame(source: Any) -> tuple[pl.DataFrame, bool]:
         return source.lazy().collect(), True
     if isinstance(source, Pairs):
         columns = source.users, source.items, pl.Series(source.ratings).fill_nan(None)
-        return _of_columns(zip(_ROLES, (*columns, as_moments(source.dates)), strict=True)), True
+        return _of_columns(zip(ROLES, (*columns, as_moments(source.dates)), strict=True)), True
     if hasattr(source, "tocoo"):
         matrix = source.tocoo()
-        return _of_columns(zip(_ROLES, (matrix.row, matrix.col, matrix.data), strict=False)), True
+        return _of_columns(zip(ROLES, (matrix.row, matrix.col, matrix.data), strict=False)), True
     if hasattr(source, "iloc") and source.ndim == 2:
         return _of_pandas(source)
     if isinstance(source, Mapping):
@@ -41,7 +40,7 @@ def as_frame(source: Any) -> tuple[pl.DataFrame, bool]:
     if isinstance(source, np.ndarray) and source.ndim == 2:
         return _of_columns(enumerate(np.asarray(source).T)), False
     if _is_columns(source):
-        return _of_columns(zip(_ROLES, source, strict=False)), True
+        return _of_columns(zip(ROLES, source, strict=False)), True
     if isinstance(source, Iterable) and not isinstance(source, bytes):
         return _of_rows(list(source))
     raise InputError(f"cannot read ratings from a {type(source).__name__}")
@@ -49,7 +48,7 @@ def as_frame(source: Any) -> tuple[pl.DataFrame, bool]:
 
 def _is_columns(source: Any) -> bool:
     """A tuple of lists or arrays is columns, as is a list of arrays. Anything else is rows."""
-    if not isinstance(source, tuple | list) or not 2 <= len(source) <= len(_ROLES):
+    if not isinstance(source, tuple | list) or not 2 <= len(source) <= len(ROLES):
         return False
     row_types = tuple if isinstance(source, tuple) else tuple | list
     return all(is_column(part) and not isinstance(part, row_types) for part in source)

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from ptree.errors import InputError
+from ptree.readers.caltech import is_index, selected
 from ptree.readers.documents import Document, in_files, in_memory, is_path
 from ptree.readers.entries import records_of
 from ptree.readers.files import File, files_at
 from ptree.readers.folders import rating_files, titles_file
-from ptree.readers.grids import GRID, is_grid, melted
+from ptree.readers.grids import is_grid, melted
 from ptree.readers.options import Options
 from ptree.readers.roles import roles_of
 from ptree.readers.titles import titles_in
@@ -70,6 +71,9 @@ class Gathering:
         if isinstance(source, Store):
             self.names.append("a store")
             self._add_store(source, self.options.would_change(source))
+        elif is_path(source) and is_index(source):
+            self.names.append(str(source))
+            self._add_document(selected(source), self.options)
         elif is_path(source):
             self._add_files(files_at(source), str(source))
         else:
@@ -82,14 +86,15 @@ class Gathering:
         ratings, *marks = records_in(store)
         self.records += marks
         if recode:
-            self._add_document(in_memory(store.pairs()), replace(self.options, columns=None))
+            plain_options = replace(self.options, choice=None, is_grid=False)
+            self._add_document(in_memory(store.pairs()), plain_options)
         else:
             self.records.append(ratings)
 
     def _add_files(self, files: list[File], place: str) -> None:
         chosen = rating_files(files, place)
         self.names += [file.name for file in chosen]
-        for document in in_files(chosen):
+        for document in in_files(chosen, names=self.options.names):
             self._add_document(document, self.options)
         if self.finds_titles and len(files) > 1 and (titles := titles_file(files)):
             try:
@@ -98,11 +103,10 @@ class Gathering:
                 note(f"left out the titles: {error}")
 
     def _add_document(self, document: Document, options: Options) -> None:
-        columns = options.columns
-        is_melted = is_grid(document) if columns is None else columns == GRID
+        is_melted = options.is_grid or (options.choice is None and is_grid(document))
         if is_melted:
-            document, columns = melted(document), None
-        roles = roles_of(document, columns, needs_ratings=not options.clicks)
+            document = melted(document)
+        roles = roles_of(document, options.choice, needs_ratings=not options.clicks)
         records, unrated = records_of(document, roles, options)
         for part in records:
             self.rated += len(part.codes)

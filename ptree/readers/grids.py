@@ -1,5 +1,6 @@
 """User-by-item grids, turned into rows of user, item and rating."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,22 +10,21 @@ import polars as pl
 from ptree.errors import InputError
 from ptree.readers.documents import Document
 from ptree.readers.fields import Batch
-from ptree.readers.layout import is_value
+from ptree.readers.layout import WIDEST_TABLE, is_value
 from ptree.readers.names import RATING_COLUMNS, best_named
 from ptree.readers.values import numbers_among
+from ptree.runtime.progress import note
 
-GRID = "grid"
-
-_WIDEST_TABLE = 4
+_SUMMARY = r"(?i)^(grand )?(total|sum|average|avg|mean|count)s?:?$"
 
 
 def is_grid(document: Document) -> bool:
     """Whether each row is a different user, and the columns are items and not roles."""
     header, cells = document.header, document.first.cells.head(200)
     if header is None:
-        return document.separator is None and cells.width > _WIDEST_TABLE
+        return document.separator is None and cells.width > WIDEST_TABLE
     roles = [role for role, ranks in RATING_COLUMNS.items() if best_named(header[1:], ranks)]
-    is_wide = cells.width > 2 * _WIDEST_TABLE
+    is_wide = cells.width > 2 * WIDEST_TABLE
     if cells.width < 3 or len(roles) > is_wide or cells.to_series().is_duplicated().any():
         return False
     body = cells[:, 1:50].select(pl.all().cast(pl.String)).unpivot()["value"]
@@ -32,34 +32,36 @@ def is_grid(document: Document) -> bool:
         return False
     has_blanks = body.replace("NaN", None).has_nulls()
     is_numbered = all(is_value(name) for name in header[1:] if name)
-    return has_blanks or is_numbered or cells.width > _WIDEST_TABLE
+    return has_blanks or is_numbered or cells.width > WIDEST_TABLE
 
 
 def melted(document: Document) -> Document:
     """The grid's filled cells. Without a header, users and items are numbered from 0."""
     header, roles = document.header, ["user", "item", "rating"]
+    if document.first.cells.width < 2:
+        raise InputError(f"{document.name} has one column, and so is no grid")
     if header is None:
         names = [str(place) for place in range(document.first.cells.width)]
     else:
         names = header[1:]
         if best_named(header[:1], RATING_COLUMNS["item"]):
             roles = ["item", "user", "rating"]
+        if header[-1] and re.match(_SUMMARY, header[-1]):
+            note(f"left out the column {header[-1]!r} of {document.name}")
+            names = names[:-1]
     filled = [name for name in names if name]
     if len(set(filled)) < len(filled):
         repeated = next(name for name in filled if filled.count(name) > 1)
         raise InputError(f"{document.name} has two columns named {repeated!r}")
     melt = partial(_melt, items=pl.Series([name or None for name in names], dtype=pl.String))
     if header is None:
-        batches = _numbered(document)
-        first, rest = next(batches), (lambda batch=batch: batch for batch in batches)
-        document = document._replace(first=first, rest=rest)
-    later = (lambda split=split, **_: melt(split()) for split in document.rest)
-    return document._replace(header=roles, first=melt(document.first), rest=later)
+        document = document.with_batches(_numbered(document))
+    return document.with_batches(document.map(melt))._replace(header=roles)
 
 
 def _numbered(document: Document) -> Iterator[Batch]:
     done = 0
-    for batch in document.batches():
+    for batch in document.map(lambda batch: batch):
         rows = (
             batch.lines
             if document.separator is None
@@ -70,7 +72,11 @@ def _numbered(document: Document) -> Iterator[Batch]:
 
 
 def _melt(batch: Batch, items: pl.Series) -> Batch:
-    users, *columns = batch.cells.get_columns()
+    is_summary = batch.cells.to_series().cast(pl.String).str.contains(_SUMMARY).fill_null(False)
+    for line in batch.lines.filter(is_summary):
+        note(f"left out the summary at {batch.locate(line)}")
+    batch = batch.filter(~is_summary)
+    users, *columns = batch.cells.get_columns()[: len(items) + 1]
     if len({column.dtype for column in columns}) > 1:
         columns = [column.cast(pl.String).replace("NaN", None) for column in columns]
     ratings = pl.concat(columns, rechunk=True)

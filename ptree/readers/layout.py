@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ptree.errors import InputError
-from ptree.readers.fields import SPACES, split_line
+from ptree.readers.fields import SPACES, split_lines
 from ptree.readers.limits import MOST_COLUMNS
-from ptree.readers.names import roles_named
+from ptree.readers.names import plain, roles_named
 from ptree.readers.text import Piece
 
 ONE_COLUMN = "\x1f"
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")
+WIDEST_TABLE = 4  # user, item, rating and date
 _SAMPLE_LINES = 60
 _SAMPLE_BYTES = 1 << 18
 _VALUE = re.compile(
@@ -37,60 +38,63 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def layout_of(piece: Piece, expect_header: bool) -> Layout:
-    """`expect_header` settles a table that is text throughout and has no name that we know."""
+def layout_of(piece: Piece, expect_header: bool, names: Sequence[str]) -> Layout:
+    """Of a table that is text throughout, the first row is a header if it has names that we
+    know or that `names` gives, and otherwise only if one is expected.
+    """
     lines = _first_lines(piece)
-    hint = re.fullmatch(r'"?sep=(.)"?\W*', lines.get(0, ""))
-    if hint:
-        del lines[0]
-    separator = hint[1] if hint else _separator(list(lines.values()))
-    cells = {number: split_line(line, separator) for number, line in lines.items()}
-    numbers = [number for number, row in cells.items() if any(row)]
-    rows = [cells[number] for number in numbers]
+    if hint := re.fullmatch(r'"?sep=([,;|\t ])"?\W*', lines[0]):  # as Excel reads it
+        lines[0] = ""
+    separator = hint[1] if hint else _separator(lines)
+    numbered = split_lines(lines, separator)
+    numbers, rows = list(numbered), list(numbered.values())
     if not rows:
         raise InputError(f"{piece.spans[0].name} is empty")
     if max(map(len, rows)) > MOST_COLUMNS:
         raise InputError(f"{piece.spans[0].name} has over {MOST_COLUMNS:,} columns")
-    top = _header_row(rows, expect_header)
+    is_named = len({plain(name) for name in names} & {plain(cell) for cell in rows[0]}) > 1
+    top = 0 if is_named else _header_row(rows, expect_header)
     if top is None:
         first = next((place for place, row in enumerate(rows) if not _is_remark(row, rows)), 0)
         return Layout(separator, numbers[first], None, max(map(len, rows[first:])))
     last = top + any(map(_is_units, rows[top + 1 : top + 2]))
-    return Layout(separator, numbers[last] + 1, rows[top], len(rows[top]))
+    skipped = numbers[last] + 1 + sum(cell.count("\n") for cell in rows[last])
+    return Layout(separator, skipped, rows[top], len(rows[top]))
 
 
-def _first_lines(piece: Piece) -> dict[int, str]:
-    """The first lines that are not blank, by number."""
+def _first_lines(piece: Piece) -> list[str]:
     end = piece.data.find(b"\n", _SAMPLE_BYTES)
-    lines = enumerate(piece.data[: None if end < 0 else end].decode().split("\n", 1000)[:1000])
-    filled = [(number, line) for number, line in lines if line.strip()][:_SAMPLE_LINES]
-    if filled and "\0" in filled[0][1]:
+    text = piece.data[: None if end < 0 else end].decode()
+    if "\0" in text.lstrip().partition("\n")[0]:
         raise InputError(
             f"{piece.spans[0].name} is not a text table: unpack it, or save it as CSV in UTF-8"
         )
-    return dict(filled)
+    count = text[: len(text) - len(text.lstrip())].count("\n") + _SAMPLE_LINES
+    return text.split("\n", count)[:count]
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that splits the most lines, then the most evenly, then into the most fields."""
-    lines = [line for line in lines if not line.startswith("# ")] or lines
+    """The one that splits most of the rows, then most evenly, then into most fields."""
+    lines = [line for line in lines if not line.startswith("# ")]
 
-    def merit(separator: str) -> tuple[int, int, int]:
-        widths = [len(split_line(line, separator)) for line in lines if separator in line]
+    def merit(separator: str) -> tuple[float, int, int]:
+        if not any(separator in line for line in lines):
+            return 0, 0, 0
+        widths = [len(row) for row in split_lines(lines, separator).values()]
         counts = Counter(width for width in widths if width > 1)
         width, alike = max(counts.items(), key=lambda entry: entry[::-1], default=(0, 0))
         # Commas also stand in decimals and titles, so their number proves nothing.
-        return counts.total(), alike, min(width, 3)
+        return counts.total() / max(len(widths), 1), alike, min(width, 3)
 
     best = max(_SEPARATORS, key=merit)
-    if 2 * merit(best)[0] > len(lines):
+    rows = [line.split() for line in lines if line.strip()]
+    if merit(best)[0] > 0.5 or not rows:
         return best
-    rows = [line.split() for line in lines]
     tabular = [row for row in rows if len(row) == len(rows[-1]) > 1]
     has_values = any(is_value(cell) for row in tabular for cell in row)
     if 3 * len(tabular) > 2 * len(rows) and (has_values or len(tabular) == len(rows)):
         return SPACES
-    return best if lines and len(split_line(lines[-1], best)) > 1 else ONE_COLUMN
+    return best if merit(best)[0] and best in " ".join(rows[-1]) else ONE_COLUMN
 
 
 def _header_row(rows: list[list[str]], expect_header: bool) -> int | None:
@@ -115,18 +119,28 @@ def _names_columns(row: Row) -> bool:
 
 
 def _is_header(row: Row, below: list[list[str]], expected: bool) -> bool:
-    if not any(map(is_value, row)) and (expected or (len(row) > 2 and roles_named(row[:1]))):
+    """Whether it heads a grid, or has a name where the rows below have values."""
+    if _heads_a_grid(row, below) or (expected and not any(map(is_value, row))):
         return True
-    if (not row[0] and all(row[1:])) or (
-        len(row) > 2 and re.match(r"(?i)users?(\W|_?id|$)", row[0])
-    ):
-        return True  # a grid's corner
+    # One odd ID, such as NA, does not make a header of a row that has a rating or a date.
+    if not expected and len(row) <= WIDEST_TABLE and any(map(is_value, row[2:] or row)):
+        return False
     for place, name in enumerate(row):
         column = [other[place] for other in below if place < len(other) and other[place]]
-        if name and not is_value(name) and column and all(map(is_value, column)):
-            # One odd ID, such as NA, does not make a header of a row that has a rating.
-            return len(row) > 4 or (not all(map(is_value, row[1:])) and not is_value(row[-1]))
+        if name and not is_value(name) and column and 2 * sum(map(is_value, column)) > len(column):
+            return not all(map(is_value, row[:2]))
     return False
+
+
+def _heads_a_grid(row: Row, below: list[list[str]]) -> bool:
+    """Its corner names the users, or is blank and is not just an ID that is missing."""
+    if len(row) < 3 or not all(row[1:-1]):
+        return False
+    if row[0]:
+        corner = re.split(r"[/\\]", row[0])[0]  # as in user/item
+        return len(corner) > 1 and roles_named([corner]) > 0
+    has_blanks = any(not all(other) for other in below)
+    return has_blanks or len(row) > WIDEST_TABLE or not any(map(is_value, row))
 
 
 def _is_remark(row: Row, rows: list[list[str]]) -> bool:
@@ -136,7 +150,7 @@ def _is_remark(row: Row, rows: list[list[str]]) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return all(re.fullmatch(r"(\(\D*\)|\[\D*\])?", cell) for cell in row)
+    return all(re.fullmatch(r"(\(\D*\)|\[\D*\]|-)?", cell) for cell in row)
 
 
 def _filled(row: Row) -> int:

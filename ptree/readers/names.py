@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 # For each role, its names from the surest down. Two columns of one rank are ambiguous.
 Vocabulary = Mapping[str, Sequence[str]]
 
+ROLES = ("user", "item", "rating", "date")
+
 _ID = "(id|ids|no|nr|num|number|key|code|idx|index)?"
 _USER = "customer|cust|reviewer|member|person|visitor|rater|viewer|reader|account|client|critic"
 _ITEM = "movie|film|product|book|anime|song|track|game|joke|business|article|recipe|show|video|app"

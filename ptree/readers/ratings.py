@@ -5,11 +5,11 @@ from typing import Any
 
 from ptree.errors import InputError
 from ptree.files.container import is_container
+from ptree.readers.choice import Columns
 from ptree.readers.documents import is_path
 from ptree.readers.frames import is_column
 from ptree.readers.gathering import Gathering
 from ptree.readers.options import Options
-from ptree.readers.roles import Columns
 from ptree.readers.titles import read_titles
 from ptree.runtime.progress import note
 from ptree.store.catalog import combined

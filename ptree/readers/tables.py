@@ -5,16 +5,19 @@ from typing import Any
 import polars as pl
 
 from ptree.errors import InputError
-from ptree.readers.dates import ORDERS, check_order, spelt_seconds
+from ptree.readers.dates import check_order
 from ptree.readers.documents import Document, in_files, in_memory, is_path
 from ptree.readers.files import File, files_at
 from ptree.readers.folders import only_file
-from ptree.readers.values import numbers_among, tidy_text
+from ptree.readers.spellings import are_spelt_dates, doubt_about, readings
+from ptree.readers.values import blanked, numbers_among, tidy_text
+from ptree.runtime.progress import note
 from ptree.store.dates import SECONDS_A_DAY
 
 # Digits that a number would lose, and 12E3, which is more often a code than twelve thousand.
-_CODE = r"^[+-]?0\d|^\d+E\d+$|^[+-]?\d{19,}$|^\+\d+$"
-_MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"]
+_CODE = r"^[+-]?0\d+$|^\d+E\d+$|^[+-]?\d{19,}$|^\+\d+$"
+_SAMPLE_CELLS = 100
+_BOOLEANS = ["true", "false"]
 _COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_GROUPS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 
@@ -51,45 +54,47 @@ def _whole(document: Document) -> pl.DataFrame:
             raise InputError(f"{document.name} has two columns named {name!r}")
         names[name or f"column_{place + 1}"] = None
     table.columns = list(names)
-    padding = [c.name for c, name in zip(table, given, strict=True) if not name and not c.count()]
-    return table.drop(padding) if len(table) else table
+    while table.width > 1 and not given[table.width - 1] and not table[:, -1].count():
+        table = table[:, :-1]  # left by separators at the lines' ends
+    return table
 
 
 def _typed(column: pl.Series, separator: str, date_order: str | None, name: str) -> pl.Series:
     """The first cells rule most types out, which spares a long column the attempts."""
-    for convert in (_as_integers, _as_numbers, _as_booleans, _as_dates):
-        if column.count() and convert(column.drop_nulls().head(100), separator, "any") is not None:
-            try:
-                converted = convert(column, separator, date_order)
-            except InputError as error:
-                raise InputError(f"{name}, column {column.name!r}: {error}") from None
-            if converted is not None and converted.count():
-                return converted.alias(column.name)
-    return tidy_text(column)
+    if (integers := _as_integers(column)) is not None and column.count():
+        return integers
+    values, place = blanked(column), f"{name}, column {column.name!r}"
+    head = values.drop_nulls().head(_SAMPLE_CELLS)
+    if not len(head) or head.str.contains(_CODE).any():
+        return tidy_text(column)
+    converted = None
+    if 2 * numbers_among(_ungrouped(head, separator)).count() > len(head):
+        converted = _as_numbers(values, separator, place)
+    elif are_spelt_dates(head).all():
+        converted = _as_dates(values, date_order, place)
+    elif head.str.to_lowercase().is_in(_BOOLEANS).all():
+        words = values.str.to_lowercase()
+        converted = words == "true" if words.is_in(_BOOLEANS).all() else None
+    return tidy_text(column) if converted is None else converted.alias(column.name)
 
 
-def _as_integers(column: pl.Series, *_: Any) -> pl.Series | None:
-    integers = column.cast(pl.Int64, strict=False)
-    if integers.null_count() > column.null_count():
+def _as_integers(column: pl.Series) -> pl.Series | None:
+    """If every cell is an integer that would be printed as it stands."""
+    if not column.head(_SAMPLE_CELLS).str.contains(r"^-?\d+$").all():
         return None
-    return (
-        None
-        if (column.str.len_bytes() != integers.cast(pl.String).str.len_bytes()).any()
-        else integers
-    )
+    integers = column.cast(pl.Int64, strict=False)
+    return integers if integers.cast(pl.String).eq_missing(column).all() else None
 
 
-def _as_numbers(column: pl.Series, separator: str, _: Any) -> pl.Series | None:
+def _as_numbers(column: pl.Series, separator: str, place: str) -> pl.Series | None:
     if column.str.contains(_CODE).any():
         return None
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count():
-        return numbers.fill_nan(None)
-    column = _ungrouped(column.replace(_MISSING, None), separator)
-    numbers = numbers_among(column)
-    if numbers.null_count() > column.null_count():
+    if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
+        column = _ungrouped(column, separator)
+    numbers, integers = numbers_among(column), _as_integers(column)
+    if len(others := column.filter(numbers.is_null()).drop_nulls()):
+        note(f"{place} is read as text, because of {others[0][:40]!r}")
         return None
-    integers = _as_integers(column)
     return numbers if integers is None else integers
 
 
@@ -106,25 +111,13 @@ def _ungrouped(column: pl.Series, separator: str) -> pl.Series:
     return column
 
 
-def _as_booleans(column: pl.Series, *_: Any) -> pl.Series | None:
-    words = column.str.to_lowercase()
-    return words == "true" if words.is_in(["true", "false"]).all() else None
-
-
-def _as_dates(column: pl.Series, _: str, order: str | None) -> pl.Series | None:
-    column = column.replace(_MISSING, None)
-    distinct, is_given = column.unique().drop_nulls(), order not in (None, "any")
-    readings = [
-        spelt_seconds(distinct, o, is_given) for o in ([str(order)] if is_given else ORDERS)
-    ]
-    possible = [seconds for seconds in readings if not seconds.has_nulls()]
+def _as_dates(column: pl.Series, order: str | None, place: str) -> pl.Series | None:
+    possible = [s for s in readings(column, order).values() if s.count() == column.count()]
     if not possible:
+        note(f"{place} is read as text, because not all of it is dates")
         return None
-    if order is None and (differ := possible[0] != possible[-1]).any():
-        doubtful = distinct.filter(differ).min()
-        raise InputError(
-            f"{doubtful!r} may have the day or the month first: give --date-order dmy or mdy"
-        )
-    seconds = possible[0].gather(column.cast(pl.Enum(distinct)).to_physical())
-    moments = (seconds * 1_000_000).cast(pl.Datetime("us"))
+    for other in possible[1:]:
+        if (differ := possible[0] != other).any():
+            raise InputError(f"{place}: {doubt_about(column[differ.arg_true()[0]])}")
+    moments = (possible[0] * 1_000_000).cast(pl.Datetime("us"))
     return moments if (possible[0] % SECONDS_A_DAY != 0).any() else moments.dt.date()

@@ -1,21 +1,20 @@
 """Titles, years and genres."""
 
 import io
-import re
 from contextlib import nullcontext
 from typing import Any
 
 import polars as pl
 
 from ptree.errors import InputError
-from ptree.readers.documents import is_path
+from ptree.readers.documents import PARQUET, is_path
 from ptree.readers.files import File, files_at, opened
 from ptree.readers.folders import only_file, titles_file
 from ptree.readers.names import TITLE_COLUMNS, best_named
 from ptree.readers.tables import read_table, table_in
 from ptree.readers.text import text_of, whole
 from ptree.readers.values import tidy_ids, tidy_text
-from ptree.store.catalog import SCHEMA, combined
+from ptree.store.catalog import SCHEMA, last_of_each
 
 _NETFLIX_LINE = r"^\s*(?P<item>\d+), ?(?P<year>\d{4}|NULL|), ?(?P<title>.*)$"
 _YEAR_IN_TITLE = r"\((\d{4})(?:[-–]\d{0,4})?\)\s*$"
@@ -40,21 +39,22 @@ def titles_in(file: File) -> pl.DataFrame:
     with opened(file) as stream:
         data = whole(stream)
     file = File(file.name, len(data), lambda: nullcontext(io.BytesIO(data)))  # a pipe reads once
-    if (
-        re.search(rb"^\W*1?\0?\d[\d\0]*,", data[:40])
-        and (table := _netflix_titles(file)) is not None
-    ):
+    if not data.startswith(PARQUET) and (table := _netflix_titles(file)) is not None:
         return _catalog(table, file.name, from_text=True)
     table, separator = table_in(file, expect_header=False)
     return _catalog(table, file.name, from_text=separator is not None)
 
 
 def _netflix_titles(file: File) -> pl.DataFrame | None:
-    """`id,year,title`, where the title's commas need no quotes."""
-    lines = pl.Series([line for line in text_of(file).split("\n") if line.strip(" ,")])
-    table = lines.str.extract_groups(_NETFLIX_LINE).struct.unnest()
-    if table["item"].has_nulls():
+    """`id,year,title` with no header, where the title's commas need no quotes."""
+    lines = pl.DataFrame({"line": text_of(file).split("\n")}).with_row_index("number", 1)
+    lines = lines.filter(pl.col("line").str.strip_chars(" ,") != "")
+    table = lines["line"].str.extract_groups(_NETFLIX_LINE).struct.unnest()
+    fits = table["item"].is_not_null()
+    if not fits.head(1).any() or 2 * fits.sum() <= len(fits):
         return None
+    if not fits.all():
+        raise InputError(f"{file.name}, line {lines['number'].filter(~fits)[0]}: not id,year,title")
     title = pl.col("title").str.strip_chars_end(", ")
     quoted = title.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
     return table.with_columns(pl.coalesce(quoted, title).alias("title"))
@@ -64,7 +64,10 @@ def _catalog(table: pl.DataFrame, name: str, from_text: bool) -> pl.DataFrame:
     columns = _named_columns(table) or _placed_columns(table)
     if "item" not in columns or len(columns) < 2:
         raise InputError(f"{name} needs a column of items and one of titles, such as item,title")
-    table = table.select(**columns).filter(pl.col("item").is_not_null())
+    table = table.select(**columns)
+    table = table.filter(
+        pl.col("item").is_not_null(), pl.any_horizontal(pl.exclude("item").is_not_null())
+    )
     blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
     title, year, genres = (table.get_column(role, default=blank) for role in list(SCHEMA)[1:])
     title = title.cast(pl.String)
@@ -79,7 +82,7 @@ def _catalog(table: pl.DataFrame, name: str, from_text: bool) -> pl.DataFrame:
         "year": year.cast(pl.Int32, strict=False),
         "genres": _genre_lists(genres),
     }
-    return combined([pl.DataFrame(catalog, schema=SCHEMA)])  # type: ignore[return-value]
+    return last_of_each(pl.DataFrame(catalog, schema=SCHEMA))
 
 
 def _named_columns(table: pl.DataFrame) -> dict[str, pl.Expr]:

@@ -6,6 +6,7 @@ from ptree.errors import InputError
 from ptree.files.tables import unescaped
 from ptree.readers.fields import Batch
 from ptree.readers.limits import LONGEST_ID
+from ptree.runtime.progress import note
 from ptree.store.ids import as_ids
 from ptree.store.store import Mark
 
@@ -15,6 +16,8 @@ _MARKS = {
     "notinterested": Mark.NOT_INTERESTED,
 }
 _DECIMAL_COMMA = r"^([+-]?\d*),(\d+(?:[eE][+-]?\d+)?)$"
+_GROUPED = r"^[+-]?[1-9]\d{0,2}(([.,]\d{3}){2,}|( \d{3})+)$"
+_MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "-"]
 # A whole column of IDs as a spreadsheet or a frame may print integers, and what it added.
 _NUMBER_FORMATS = {
     r"^(0|-?[1-9]\d*)[.,]0$": r"[.,]0$",
@@ -34,8 +37,15 @@ def numbers_among(column: pl.Series) -> pl.Series:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() == column.null_count():
         return numbers
-    respelt = column.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    respelt = column.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+    is_grouped = respelt.str.contains(_GROUPED).fill_null(False)
+    respelt = respelt.str.replace_all(r"[., ]", "").zip_with(is_grouped, respelt)
     return respelt.str.replace(_DECIMAL_COMMA, "${1}.${2}").cast(pl.Float64, strict=False)
+
+
+def blanked(column: pl.Series) -> pl.Series:
+    """Text with null for the words that programs write for a missing value."""
+    return column.set(column.is_in(_MISSING).fill_null(False), None)
 
 
 def marks_among(column: pl.Series) -> pl.Series:
@@ -65,6 +75,8 @@ def tidy_ids(ids: pl.Series, name: str, from_text: bool) -> pl.Series:
         raise InputError(f"{name}: the ID {long[:30]!r}… is over {LONGEST_ID:,} characters long")
     if not from_text or not ids.str.contains(r"[^0-9A-Za-z]").any():
         return ids
+    if len(rounded := ids.filter(ids.str.contains(r"^\d\.\d+E\+\d+$"))):
+        note(f"{name} has IDs such as {rounded[0]}, which a spreadsheet may have rounded")
     for pattern, added in _NUMBER_FORMATS.items():
         if ids.str.contains(pattern).all():
             return ids.str.replace_all(added, "")
@@ -72,5 +84,6 @@ def tidy_ids(ids: pl.Series, name: str, from_text: bool) -> pl.Series:
 
 
 def tidy_text(column: pl.Series) -> pl.Series:
-    """Without the guard against formulas, and with accents composed, as macOS does not."""
-    return pl.select(unescaped(pl.lit(column)).str.normalize("NFC")).to_series().alias(column.name)
+    """Without our guard against formulas, and with accents and spaces in their usual form."""
+    tidy = unescaped(pl.first()).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    return column.to_frame().select(tidy).to_series().alias(column.name)

@@ -78,7 +78,11 @@ def joined(parts: list[Records]) -> Records:
     )
     values = coded(np.concatenate([part.values for part in parts]))[1]
     end = sum(len(part.codes) for part in parts)
-    users, items, codes = (np.empty(end, kind) for kind in (np.uint32, np.uint32, np.uint16))
+    users, items, codes = (
+        np.empty(end, np.uint32),
+        np.empty(end, np.uint32),
+        np.empty(end, np.uint16),
+    )
     dates = np.empty(end, np.uint32) if any(part.dates is not None for part in parts) else None
     while parts:
         part = parts.pop()

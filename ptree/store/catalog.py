@@ -22,6 +22,8 @@ def aligned(catalog: pl.DataFrame | None, items: pl.Series) -> pl.DataFrame:
 def combined(catalogs: Iterable[pl.DataFrame | None]) -> pl.DataFrame | None:
     """One row for each item, from the last catalogue that lists it."""
     present = [catalog for catalog in catalogs if catalog is not None]
-    if not present:
-        return None
-    return pl.concat(present).unique("item", keep="last", maintain_order=True)
+    return last_of_each(pl.concat(present)) if present else None
+
+
+def last_of_each(catalog: pl.DataFrame) -> pl.DataFrame:
+    return catalog.unique("item", keep="last", maintain_order=True)

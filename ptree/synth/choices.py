@@ -58,7 +58,9 @@ def _popularity(user_sizes: Ints, item_sizes: Ints) -> Floats:
 
 
 @kernel
-def _choose(rows: Rows, groups: Ints, urns: Urns, state: int, taken: Bools, left: Floats) -> None:
+def _choose(
+    rows: Rows, groups: Ints, urns: Urns, state: np.uint64, taken: Bools, left: Floats
+) -> None:
     for user in range(len(groups)):
         items, totals, misses = row(rows, user)[0], urns.totals[groups[user]], 0
         for item in items:
@@ -87,7 +89,7 @@ def _of_the_rest(weights: Floats, taken: Bools, totals: Floats) -> Floats:
 
 
 @inline
-def _uniform(state: int) -> float:
+def _uniform(state: np.uint64) -> float:
     """SplitMix64's output, between 0 and 1."""
     bits = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

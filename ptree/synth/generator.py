@@ -84,7 +84,7 @@ def _check(levels: int, skew: float, seed: int) -> None:
 def _rate(rows: Rows, effects: Effects, item_sizes: Ints, seed: int) -> tuple[Floats, Ints, Ints]:
     """Choose the rows' items. Returns each entry's score and date, and the users' last entries."""
     urns = urns_for(effects, rows.sizes, item_sizes)
-    scores, dates = (np.empty(len(rows.numbers), kind) for kind in (np.float32, np.uint32))
+    scores, dates = np.empty(len(rows.numbers), np.float32), np.empty_like(rows.numbers)
     visit_counts = np.diff(effects.day_starts)
 
     def rate(run: slice) -> Ints:
