@@ -15,7 +15,6 @@ from ptree.bitmaps.fused import (
     COUNT,
     COUNT_CHAIN,
     EVERYTHING,
-    KEEP,
     LINKS,
     NOT_AND,
     NOTHING,
@@ -134,10 +133,11 @@ def _compile(targets: dict[Gate, int], counters: int) -> Program:
         operation, left, right = gate.operation, gate.left, gate.right
         if right is passed:
             operation, left, right = NOT_AND if operation == AND_NOT else operation, right, left
-        if left is not passed or len(runs[-1]) == LINKS:
+        if left is not passed or operation == XOR or len(runs[-1]) == LINKS:
             runs.append([])
         runs[-1].append((operation, places[gate], places[left], places[right]))
-        passed = gate if readers[gate] == 1 and gate not in targets else None
+        is_passed = readers[gate] == 1 and gate not in targets and operation != XOR
+        passed = gate if is_passed else None
     code = np.array([field for run in runs for field in _encoded(run)], np.int64)
     return Program(code, block_length(inputs + registers), registers, counters)
 
@@ -148,7 +148,7 @@ def _encoded(run: list[Step]) -> Sequence[int]:
     code = [COUNT_CHAIN if run[-1][0] == COUNT else CHAIN, run[-1][1], run[0][2]]
     for operation, _, _, operand in run:
         code += (AND if operation == COUNT else operation, operand)
-    return code + [KEEP, code[-1]] * (LINKS - len(run))
+    return code + [AND_NOT, NOTHING] * (LINKS - len(run))
 
 
 def _behind(roots: Iterable[Gate]) -> tuple[list[Gate], dict[Gate, int]]:

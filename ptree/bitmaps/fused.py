@@ -16,9 +16,9 @@ from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel, thread_count
 from ptree.runtime.words import LANES, Word, filled, lane_counts, lane_sum, load, store
 
-# A gate on a and b is the XOR of those of a, b and ab that bits 0, 1 and 2 of its number name.
-KEEP, XOR, AND, AND_NOT, NOT_AND, OR = 0b001, 0b011, 0b100, 0b101, 0b110, 0b111
-COUNT, CHAIN, COUNT_CHAIN = 8, 9, 10
+# These four are ANDs. Bits 0, 1 and 2 of a number say whether to invert a, b and the result.
+AND, NOT_AND, AND_NOT, OR = 0b000, 0b001, 0b010, 0b111
+XOR, COUNT, CHAIN, COUNT_CHAIN = range(8, 12)
 LINKS = 4
 
 # An operand is the address of a bitmap, or ~r for register r. The first two are constants.
@@ -27,9 +27,9 @@ CONSTANTS = 2
 
 STRIDE_LANES = 4 * LANES  # what a loop takes at a time, and what bitmaps are padded to
 
-_LONGEST_BLOCK = 2048  # lanes; memory is read quickest in long stretches
+_LONGEST_BLOCK = 8192  # lanes; memory is read quickest in long stretches
 _SHORTEST_BLOCK = 256
-_CACHED_LANES = 1 << 16  # what fits in a second-level cache
+_CACHED_LANES = 3 << 14  # what fits in a second-level cache
 _FEWEST_LANES_A_TASK = 1 << 21  # fewer, over all steps, take less time than starting a thread
 _MOST_LANES_A_TASK = 1 << 28
 
@@ -40,9 +40,9 @@ class Program(NamedTuple):
     """A step is an operation, a target and two operands.
 
     COUNT adds the root count of its operands' AND to the counter that its target numbers.
-    CHAIN has one operand, and then `LINKS` pairs of a gate and an operand to fold into it. With
-    one store to so many loads, a core reads memory half as fast again as gate by gate.
-    COUNT_CHAIN counts what CHAIN would store.
+    CHAIN has one operand, and then `LINKS` pairs of a gate (not XOR) and an operand to fold in.
+    With so few instructions to a load, a core keeps enough loads under way to fill the memory
+    bus. COUNT_CHAIN counts what CHAIN would store.
     """
 
     code: Ints
@@ -125,12 +125,13 @@ def _chain(first: Ints, links: Ints, place: Place, out: Ints, only_count: bool) 
 
 @inline
 def _gate(number: int, a: Word, b: Word) -> Word:
-    with_a, with_b, with_ab = (
-        filled(-(number & 1)),
-        filled(-(number >> 1 & 1)),
-        filled(-(number >> 2)),
-    )
-    return a & (with_a ^ b & with_ab) ^ b & with_b
+    """Without a branch. In a chain, one gate's last inversion merges with the next one's first."""
+    return (a ^ _inversion(number, 0)) & (b ^ _inversion(number, 1)) ^ _inversion(number, 2)
+
+
+@inline
+def _inversion(number: int, bit: int) -> Word:
+    return filled(-(number >> bit & 1))
 
 
 @inline
@@ -138,7 +139,7 @@ def _combine(operation: int, left: Ints, right: Ints, out: Ints) -> None:
     for start in range(0, len(out), STRIDE_LANES):
         for offset in range(0, STRIDE_LANES, LANES):
             a, b = load(left, start + offset), load(right, start + offset)
-            store(out, start + offset, _gate(operation, a, b))
+            store(out, start + offset, a ^ b if operation == XOR else _gate(operation, a, b))
 
 
 @inline

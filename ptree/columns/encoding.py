@@ -13,7 +13,9 @@ from ptree.bitmaps.backends import Backend, Bits
 from ptree.columns.grid import Exact, Grid, Measured, simplest
 from ptree.columns.kinds import MOST_PLACES, Kind, Labels, Numbers, Times
 from ptree.columns.levels import Levels
+from ptree.columns.planes import ROWS_A_TASK
 from ptree.errors import InputError
+from ptree.runtime.threads import chunks, parallel
 from ptree.store.ids import Ids
 
 _SAMPLE = 1024
@@ -57,7 +59,9 @@ def encode(values: pl.Series, form: Backend, decimals: int | None) -> tuple[Meas
 
 def encode_ticks(ticks: Ints, present: Bools | None, form: Backend, per_unit: Exact) -> Measured:
     """Slice integers on the coarsest grid through them. Absent rows hold the lowest."""
-    low, high = (int(ticks.min()), int(ticks.max())) if len(ticks) else (0, 0)
+    runs = chunks(len(ticks), ROWS_A_TASK)
+    ends = parallel(lambda run: (int(ticks[run].min()), int(ticks[run].max())), runs) or [(0, 0)]
+    low, high = min(low for low, _ in ends), max(high for _, high in ends)
     unsigned = ticks.view(f"u{ticks.itemsize}")
     levels = unsigned - (low & np.iinfo(unsigned.dtype).max) if low else unsigned
     step = _common_step(levels, high - low)
@@ -72,17 +76,26 @@ def decode(measured: Measured, kind: Kind, levels: Ints) -> pl.Series:
     grid, per_unit = measured.grid, kind.ticks(measured.grid)
     # Every value fits in 64 bits, so arithmetic modulo 2^64 finds it.
     offset, step = (np.uint64(int(part * per_unit) % (1 << 64)) for part in grid[:2])
-    ticks = np.multiply(levels, step, dtype=np.uint64, casting="unsafe")
-    if offset:
-        ticks += offset
+    ticks = np.empty(len(levels), np.uint64)
+
+    def fill(run: slice) -> None:
+        part = ticks[run]
+        part[:] = levels[run]
+        if step != 1:
+            part *= step
+        if offset:
+            part += offset
+
+    parallel(fill, chunks(len(levels), ROWS_A_TASK))
     return kind.series(ticks.view(np.int64), grid)
 
 
 def decode_rows(measured: Measured, kind: Kind, rows: Bits) -> pl.Series:
     """The values in some rows, with nulls where there are none."""
     form, support, _ = measured.levels
+    [rows] = form.stored([rows])
     values = decode(measured, kind, measured.levels.read(rows & support))
-    if len(values) == form.count(rows):
+    if support is form.full or len(values) == form.count(rows):
         return values
     return spread(values, Levels(form, rows, [support]).read(rows).view(bool))
 

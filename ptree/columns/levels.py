@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ptree.arrays import Ints
 from ptree.bitmaps.backends import Backend, Bits, Roaring
-from ptree.columns.planes import joined, level_type, sliced
+from ptree.columns.planes import joined, level_type, looked_up, sliced
 from ptree.runtime.threads import chunks, parallel, thread_count
 from ptree.store.rows import tally
 
@@ -16,7 +17,7 @@ WIDEST = 64
 
 # Past these, reading the levels out takes less time than a value P-tree for each.
 _WIDEST_COUNTED_BY_TREES = 7
-_MOST_MATCHING_GATES = 2000
+_MOST_MATCHING_GATES = 1000
 
 _WIDEST_TALLIED = 20
 _SPARSE = 256  # with fewer than one position in this many, roaring slices are read as lists
@@ -69,10 +70,21 @@ class Levels(NamedTuple):
         levels = [level for level in levels if 0 <= level <= self.top]
         is_long = len(levels) * len(self.slices) > _MOST_MATCHING_GATES
         if is_long and len(self.slices) <= WIDEST:
-            wanted = np.array(levels, level_type(len(self.slices)))
-            found = np.isin(self.read(self.support), wanted)
-            return self.form.of_numbers(self.form.numbers(self.support)[found])
+            return self._among_by_reading(np.array(levels, level_type(len(self.slices))))
         return self.form.union(list(self._matches(self.support, levels, len(self.slices))))
+
+    def _among_by_reading(self, wanted: Ints) -> Bits:
+        form = self.form
+        if self._is_sparse(self.support):
+            found = np.isin(self.read(self.support), wanted)
+            return form.of_numbers(form.numbers(self.support)[found])
+        if len(self.slices) > _WIDEST_TALLIED:
+            found = pl.Series(self.read(form.full)).is_in(pl.Series(wanted).implode()).to_numpy()
+        else:
+            table = np.zeros(self.top + 1, bool)
+            table[wanted] = True
+            found = looked_up(self.read(form.full), table)
+        return form.of_flags(found) & self.support
 
     def _matches(self, bits: Bits, levels: Sequence[int], width: int) -> Iterator[Bits]:
         """Levels that agree above their lowest `width` bits share the ANDs that led to `bits`."""
@@ -131,15 +143,19 @@ class Levels(NamedTuple):
         return form.numbers(within)[order], levels[order]
 
     def read(self, within: Bits) -> Ints:
-        """The levels, by position."""
+        """The levels, by position. Here `within` may pass the support, where the levels are 0."""
         form = self.form
-        if not isinstance(form, Roaring) or len(within) > max(form.size // _SPARSE, 1 << 12):
+        if not self._is_sparse(within):
             return joined([form.lanes(bits) for bits in self.slices], form.lanes(within))
         numbers = form.numbers(within)
         levels = np.zeros(len(numbers), level_type(len(self.slices)))
         for bit, bits in enumerate(self.slices):
             levels[np.searchsorted(numbers, form.numbers(bits & within))] |= 1 << bit
         return levels
+
+    def _is_sparse(self, bits: Bits) -> bool:
+        most = max(self.form.size // _SPARSE, 1 << 12)
+        return isinstance(self.form, Roaring) and len(bits) <= most
 
     def histogram(self, within: Bits) -> tuple[Ints, Ints]:
         """The distinct levels, ascending, and how often each occurs."""

@@ -8,12 +8,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ptree.arrays import Ints
+from ptree.arrays import Bools, Ints
 from ptree.bitmaps.buffers import LANES_A_TASK, blank_lanes, runs_of
 from ptree.bitmaps.fused import lanes_at
 from ptree.runtime.jit import kernel
 from ptree.runtime.threads import chunks, parallel
 from ptree.runtime.words import lowest_bit
+
+ROWS_A_TASK = 1 << 19
 
 _FLAGS = ir.VectorType(ir.IntType(1), 64)
 _TILE_LANES = 32  # their values stay in the first-level cache while each slice is visited
@@ -57,6 +59,13 @@ def joined(slices: Sequence[Ints], chosen: Ints) -> Ints:
     return levels
 
 
+def looked_up(levels: Ints, table: Bools) -> Bools:
+    """`table[levels]`, on every thread and without a 64-bit copy of the levels."""
+    found = np.empty(len(levels), bool)
+    parallel(lambda run: _look_up(levels[run], table, found[run]), chunks(len(levels), ROWS_A_TASK))
+    return found
+
+
 def _addresses(slices: Sequence[Ints]) -> Ints:
     return np.array([lanes.ctypes.data for lanes in slices], np.int64)
 
@@ -69,6 +78,12 @@ def _slice(levels: Ints, addresses: Ints, first: int) -> None:
             lanes = lanes_at(addresses[bit] + 8 * (first + tile), _TILE_LANES)
             for i in range(min(_TILE_LANES, length - tile)):
                 lanes[i] = _bit_of_each(levels, 64 * (tile + i), 1 << bit)
+
+
+@kernel
+def _look_up(levels: Ints, table: Bools, found: Bools) -> None:
+    for i in range(len(levels)):
+        found[i] = table[levels[i]]
 
 
 @kernel

@@ -64,7 +64,7 @@ def test_comparisons(backend, sample, nudge):
             assert compare(c, x).ids() == rows_where(compare, [c] * len(xs), xs)
     low, high = sorted(constants[:2])
     assert x.between(low, high).ids() == rows_where(lambda v: low <= v <= high, xs)
-    for wanted in (constants, [], range(-4, 4), range(3000, 4097), set(xs) - {None}):
+    for wanted in (constants, [], range(-4, 4), range(3000, 4097), {*xs, *range(99)} - {None}):
         assert x.isin(wanted).ids() == rows_where(wanted.__contains__, xs)
 
 
