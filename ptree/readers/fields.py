@@ -72,7 +72,7 @@ def split_piece(piece: Piece, separator: str, width: int) -> Batch:
 
 def _split_regular(piece: Piece, separator: str, schema: pl.Schema) -> pl.DataFrame | None:
     """By polars, if each line is one row of well-formed fields."""
-    data, quote = piece.data, '"' if b'"' in piece.data else None
+    data, quote = piece.data, '"' if _has_quoted_cells(piece.data, separator) else None
     if separator == "::":
         data, separator, quote = data.replace(b"::", b"\x1f"), "\x1f", None
     elif separator == SPACES and (data[:1] == b" " or any(run in data for run in _UNEVEN_SPACES)):
@@ -92,6 +92,12 @@ def _split_regular(piece: Piece, separator: str, schema: pl.Schema) -> pl.DataFr
     except (pl.exceptions.PolarsError, OSError):  # polars takes some first letters for zlib's
         return None
     return cells if len(cells) == piece.lines else None
+
+
+def _has_quoted_cells(data: bytes, separator: str) -> bool:
+    """A quote within a cell, as in 12" single, is an ordinary letter."""
+    starts = (b"\n", b" ", separator.encode())
+    return b'"' in data and (data.startswith(b'"') or any(start + b'"' in data for start in starts))
 
 
 def _split_irregular(

@@ -24,8 +24,12 @@ from ptree.store.store import Store
 
 
 def counted(store: Store) -> str:
-    noun = "clicks" if store.clicks else "ratings"
-    return f"{len(store):,} {noun}, {len(store.users):,} users, {len(store.items):,} items"
+    ratings = _so_many(len(store), "click" if store.clicks else "rating")
+    return ", ".join([ratings, *(_so_many(len(store.ids(axis)), axis.noun) for axis in Axis)])
+
+
+def _so_many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass
@@ -139,8 +143,8 @@ class Gathering:
         if len(store) and not store.clicks:
             facts.append("scale {:g} to {:g}".format(*store.rating_range))
         if store.marks is not None:
-            facts.append(f"{store.marks.sizes(Axis.USER).sum():,} marks")
+            facts.append(_so_many(store.marks.sizes(Axis.USER).sum(), "mark"))
         if self.unrated:
-            facts.append(f"{self.unrated:,} unrated pairs skipped")
+            facts.append(_so_many(self.unrated, "unrated pair") + " skipped")
         columns = f" ({'; '.join(self.columns)})" if self.columns else ""
         return f"read {self._name}{columns}: {', '.join(facts)}"

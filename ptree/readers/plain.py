@@ -1,7 +1,7 @@
-"""A short cut for lines of nothing but plain numbers and ISO days, as most large files are.
+"""A short cut for lines of nothing but plain numbers and ISO dates, as most large files are.
 
-It makes no text, and takes a fifth of the time. It gives up on a piece at the first byte that it
-does not expect, and on anything that a number would not keep, such as a leading zero.
+It makes no text of the cells, only to hash or parse it again. It gives up on a piece at the first
+byte that it does not expect, and on anything that a number would not keep, such as a leading zero.
 """
 
 from collections.abc import Collection
@@ -13,10 +13,10 @@ import polars as pl
 from ptree.arrays import Floats, Ints
 from ptree.readers.text import Piece
 from ptree.runtime.jit import inline, kernel
+from ptree.store.dates import SECONDS_A_DAY
 
-_INTEGER, _DECIMAL, _DAY = range(3)
-_TYPES = (pl.Int64, pl.Float64, pl.Date)
-_ZERO, _POINT, _DASH, _COLON, _LINE_FEED = b"0.-:\n"
+_INTEGER, _DECIMAL, _MOMENT = range(3)
+_ZERO, _POINT, _DASH, _COLON, _SPACE, _T, _LINE_FEED = b"0.-: T\n"
 _MOST_DIGITS = 15  # a float holds these exactly
 _WIDEST = 8
 _FAILED = -1
@@ -46,7 +46,7 @@ def split_plain(
     kinds = [_DECIMAL if place in decimal else _INTEGER for place in range(width)]
     for line in piece.data[:200].split(b"\n")[:2]:
         for place, cell in enumerate(line.split(separator.encode())[:width]):
-            kinds[place] = _DAY if cell.count(b"-") == 2 else kinds[place]
+            kinds[place] = _MOMENT if cell.count(b"-") == 2 else kinds[place]
     numbers = np.empty(piece.lines, np.uint32), np.empty(0 if item is None else piece.lines, int)
     columns = _Columns(np.array(kinds), np.empty((width, piece.lines)), *numbers)
     text, joint = (np.frombuffer(data, np.uint8) for data in (piece.data, separator.encode()))
@@ -63,13 +63,16 @@ def _is_plain(id: str) -> bool:
 
 
 def _typed(cells: Floats, kind: int) -> pl.Series:
-    return pl.Series(cells if kind == _DECIMAL else cells.astype(np.int64)).cast(_TYPES[kind])
+    if kind == _MOMENT:
+        return pl.Series((1000 * cells).astype(np.int64)).cast(pl.Datetime("ms"))
+    return pl.Series(cells if kind == _DECIMAL else cells.astype(np.int64))
 
 
 @kernel
 def _scan(text: Ints, separator: Ints, item: int, columns: _Columns) -> int:
     """Fill the columns and count the rows. The text's last line feed ends every loop."""
-    at, line, rows, last = int(np.int64(0)), 0, 0, len(columns.kinds) - 1
+    at = int(np.int64(0))  # a literal would compile each helper twice
+    line, rows, last = 0, 0, len(columns.kinds) - 1
     while at < len(text):
         for place in range(last + 1):
             start = at
@@ -77,13 +80,13 @@ def _scan(text: Ints, separator: Ints, item: int, columns: _Columns) -> int:
             if not 0 < at - start <= _MOST_DIGITS or (text[start] == _ZERO and at > start + 1):
                 return _FAILED
             if place == 0 and item != _NO_ITEM and text[at] == _COLON:
-                item, at, rows = number, at + 1, rows - 1
+                item, at, rows = number, at + 1, rows - 1  # a heading is no row
                 break
             value = float(number)
             if columns.kinds[place] == _DECIMAL and text[at] == _POINT:
                 value, at = _with_fraction(text, start, at, number)
-            elif columns.kinds[place] == _DAY:
-                value, at = _day(text, at, number)
+            elif columns.kinds[place] == _MOMENT:
+                value, at = _moment(text, at, number)
             if value < 0:
                 return _FAILED
             columns.cells[place, rows], columns.lines[rows] = value, line
@@ -116,6 +119,24 @@ def _with_fraction(text: Ints, start: int, point: int, whole: int) -> tuple[floa
     for _ in range(end - point - 1):
         scale *= 10
     return (whole * scale + fraction) / scale if end - start <= _MOST_DIGITS else _FAILED, end
+
+
+@inline
+def _moment(text: Ints, at: int, year: int) -> tuple[float, int]:
+    """Seconds since 1970 of a date whose year ends here, with or without a time."""
+    day, at = _day(text, at, year)
+    if text[at] != _T and text[at] != _SPACE:
+        return day * SECONDS_A_DAY, at
+    hour, first = _digits(text, at + 1)
+    if text[first] != _COLON:
+        return day * SECONDS_A_DAY, at
+    minute, second = _digits(text, first + 1)
+    if text[second] != _COLON:
+        return _FAILED, at
+    seconds, end = _digits(text, second + 1)
+    is_even = first - at == 3 and second - first == 3 and end - second == 3
+    is_valid = day >= 0 and is_even and hour < 24 and minute < 60 and seconds < 60
+    return day * SECONDS_A_DAY + 60 * (60 * hour + minute) + seconds if is_valid else _FAILED, end
 
 
 @inline

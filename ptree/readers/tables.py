@@ -16,6 +16,7 @@ from ptree.store.dates import SECONDS_A_DAY
 
 # Digits that a number would lose, and 12E3, which is more often a code than twelve thousand.
 _CODE = r"^[+-]?0\d+$|^\d+E\d+$|^[+-]?\d{19,}$|^\+\d+$"
+_PLAIN = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?$"
 _SAMPLE_CELLS = 100
 _BOOLEANS = ["true", "false"]
 _COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
@@ -36,7 +37,8 @@ def read_table(
     table, separator = table_in(only_file(files_at(source), str(source)), expect_header=True)
     if separator is None or as_text:
         return table
-    return pl.DataFrame([_typed(column, separator, date_order, str(source)) for column in table])
+    columns = _with_plain_numbers(table)
+    return pl.DataFrame([_typed(column, separator, date_order, str(source)) for column in columns])
 
 
 def table_in(file: File, expect_header: bool) -> tuple[pl.DataFrame, str | None]:
@@ -59,10 +61,18 @@ def _whole(document: Document) -> pl.DataFrame:
     return table
 
 
+def _with_plain_numbers(table: pl.DataFrame) -> pl.DataFrame:
+    """The usual numeric columns, all in one pass, since a table may have thousands."""
+    are_plain = table.select(pl.all().str.contains(_PLAIN).all() & (pl.all().count() > 0)).row(0)
+    have_points = table.select(pl.all().str.contains(".", literal=True).any()).row(0)
+    flags = zip(table.columns, are_plain, have_points, strict=True)
+    return table.cast({name: pl.Float64 if point else pl.Int64 for name, ok, point in flags if ok})
+
+
 def _typed(column: pl.Series, separator: str, date_order: str | None, name: str) -> pl.Series:
     """The first cells rule most types out, which spares a long column the attempts."""
-    if (integers := _as_integers(column)) is not None and column.count():
-        return integers
+    if column.dtype != pl.String:
+        return column
     values, place = blanked(column), f"{name}, column {column.name!r}"
     head = values.drop_nulls().head(_SAMPLE_CELLS)
     if not len(head) or head.str.contains(_CODE).any():
@@ -78,24 +88,16 @@ def _typed(column: pl.Series, separator: str, date_order: str | None, name: str)
     return tidy_text(column) if converted is None else converted.alias(column.name)
 
 
-def _as_integers(column: pl.Series) -> pl.Series | None:
-    """If every cell is an integer that would be printed as it stands."""
-    if not column.head(_SAMPLE_CELLS).str.contains(r"^-?\d+$").all():
-        return None
-    integers = column.cast(pl.Int64, strict=False)
-    return integers if integers.cast(pl.String).eq_missing(column).all() else None
-
-
 def _as_numbers(column: pl.Series, separator: str, place: str) -> pl.Series | None:
     if column.str.contains(_CODE).any():
         return None
     if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
         column = _ungrouped(column, separator)
-    numbers, integers = numbers_among(column), _as_integers(column)
+    numbers, integers = numbers_among(column), column.cast(pl.Int64, strict=False)
     if len(others := column.filter(numbers.is_null()).drop_nulls()):
         note(f"{place} is read as text, because of {others[0][:40]!r}")
         return None
-    return numbers if integers is None else integers
+    return integers if integers.count() == numbers.count() else numbers
 
 
 def _ungrouped(column: pl.Series, separator: str) -> pl.Series:

@@ -8,7 +8,8 @@ import polars as pl
 from ptree.arrays import Floats, Ints
 from ptree.errors import InputError
 from ptree.runtime.jit import kernel
-from ptree.runtime.progress import note
+from ptree.runtime.progress import note, task
+from ptree.runtime.threads import chunks, parallel
 from ptree.store.dates import NO_DATE
 from ptree.store.ids import Ids
 from ptree.store.pairs import Pairs
@@ -121,7 +122,7 @@ def build(records: Records) -> Store:
     latest = np.ones(len(by_user.numbers), bool)
     repeats = _drop_repeats(by_user, np.empty(0, np.uint32) if dates is None else dates, latest)
     if repeats:
-        note(f"{repeats:,} repeated pairs: kept the latest rating of each")
+        note(f"{repeats:,} repeated pair{'s' * (repeats > 1)}: kept the latest rating of each")
     is_mark = by_user.codes >= len(records.values)
 
     def sheet(rows: Rows, kept: Any, values: Floats) -> MemorySheet:
@@ -144,15 +145,27 @@ def _if_any(dates: Ints | None) -> Ints | None:
 
 def _ordered(records: Records) -> tuple[Rows, Ints | None]:
     """By user, item and order given: a counting sort by item, and then a transposition."""
-    sizes = np.zeros(len(records.item_ids), np.int64)
-    tally(records.items, sizes)
-    starts, order = starts_of(sizes), np.empty(len(records.items), np.uint32)
-    _place(records.items, starts.copy(), order)
-    by_item = Rows(starts, records.users[order], np.empty(0, np.uint16))
-    starts, items, order = by_item.transpose(len(records.user_ids), order)
-    del by_item
-    dates = None if records.dates is None else records.dates[order]
-    return Rows(starts, items, records.codes[order]), dates
+    with task("sorting", 3) as advance:
+        sizes = np.zeros(len(records.item_ids), np.int64)
+        tally(records.items, sizes)
+        starts, order = starts_of(sizes), np.empty(len(records.items), np.uint32)
+        _place(records.items, starts.copy(), order)
+        by_item = Rows(starts, _taken(records.users, order), np.empty(0, np.uint16))
+        advance()
+        starts, items, order = by_item.transpose(len(records.user_ids), order)
+        del by_item
+        advance()
+        dates = None if records.dates is None else _taken(records.dates, order)
+        return Rows(starts, items, _taken(records.codes, order)), dates
+
+
+def _taken(array: Ints, order: Ints) -> Ints:
+    """`array[order]`, on threads and without a 64-bit copy of the whole order."""
+    taken = np.empty(len(order), array.dtype)
+    parallel(
+        lambda run: array.take(order[run], out=taken[run], mode="clip"), chunks(len(order), 1 << 17)
+    )
+    return taken
 
 
 @kernel

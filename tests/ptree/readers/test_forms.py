@@ -98,7 +98,7 @@ def test_one_line_says_what_was_read(read_text_as):
     (line,) = heard
     assert line.endswith(
         "r.csv (user = userId, item = movieId, rating): 2 ratings, 2 users, 2 items, "
-        "scale 0.5 to 5, 1 marks, 1 unrated pairs skipped"
+        "scale 0.5 to 5, 1 mark, 1 unrated pair skipped"
     )
 
 

@@ -1,6 +1,6 @@
 """Large files come in pieces, and plain pieces go through a kernel."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -15,7 +15,9 @@ from tests.samples import sample_columns
 
 INTEGERS = st.integers(0, 10**15 - 1)
 DECIMALS = st.builds("{}.{}".format, st.integers(0, 999), st.text("0123456789", max_size=11))
-DAYS = st.dates(date(1970, 1, 1), date(2099, 12, 31))
+MOMENTS = st.integers(0, 4_102_444_799).map(lambda s: datetime(1970, 1, 1) + timedelta(seconds=s))
+DAYS = st.dates(date(1970, 1, 1), date(2099, 12, 31)).map(str)
+DATES = DAYS | MOMENTS.map(str) | MOMENTS.map(datetime.isoformat)
 
 
 def scanned(text, separator=",", item=None):
@@ -24,10 +26,15 @@ def scanned(text, separator=",", item=None):
     return found and list(zip(*found[0], found[1], strict=True))
 
 
-@given(st.lists(st.tuples(INTEGERS, DECIMALS, DAYS), min_size=1), st.sampled_from([",", "::", " "]))
+@given(
+    st.lists(st.tuples(INTEGERS, DECIMALS, DATES), min_size=1), st.sampled_from([",", "::", " "])
+)
 def test_the_kernel_agrees_with_python(rows, separator):
     text = "".join(separator.join(map(str, row)) + "\n" for row in rows)
-    expected = [(user, float(rating), day, n) for n, (user, rating, day) in enumerate(rows)]
+    expected = [
+        (user, float(rating), datetime.fromisoformat(day), n)
+        for n, (user, rating, day) in enumerate(rows)
+    ]
     assert scanned(text, separator) == expected
 
 
@@ -41,6 +48,7 @@ def test_the_kernel_follows_headings():
         *("07,1,2005-01-01", "1.5,1,2005-01-01", "1,,2005-01-01", "1,1", "1,1,2005-01-01,", ""),
         *("1,1,2005-02-29", "1,1,2005-13-01", "1,1,2005-01-00", "1,1,1969-01-01", "1,1,2005", "8:"),
         *("1234567890123456,1,2005-01-01", "1,1.1234567890123456,2005-01-01", "1,-1,2005-01-01"),
+        *("1,1,2005-01-01T24:00:00", "1,1,2005-01-01T10:00", "1,1,2005-01-01T10:00:00Z"),
     ],
 )
 def test_the_kernel_leaves_anything_else_alone(line):
