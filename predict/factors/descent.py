@@ -12,15 +12,15 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.factors.penalties import BIAS_PENALTY, vector_penalties
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import LANES, dot, read, write, zeros
+from ptree.predict.factors.vectors import Width, prefetch_row, read_row, total, width_of, write
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.words import prefetch
 from ptree.store.rows import Rows
 
 # A user's ratings share one step, since steps one by one would each wait for the last.
-BATCH = 12
+BATCH = 32
 
-_USERS_AHEAD = 3
+_USERS_AHEAD = 4
 _ONE = np.float32(1)
 
 
@@ -49,65 +49,65 @@ class Rates(NamedTuple):
     biases: np.float32
 
 
+class Scratch(NamedTuple):
+    products: Floats  # q_i·p_u for each rating of a batch
+    width: Width
+
+
 def descend(factors: Factors, loss: Loss, rates: Rates, block: Block) -> float:
     """Step through a block. Returns the sum of the squared errors met."""
-    return _descend(factors, loss, rates, block, np.empty((2, BATCH), np.float32))
+    scratch = Scratch(np.empty(BATCH, np.float32), width_of(loss.anchors))
+    return _descend(factors, loss, rates, block, scratch)
+
+
+@inline
+def look_ahead(factors: Factors, loss: Loss, block: Block, place: int) -> None:
+    """A visit to a user is too short for the processor to see by itself what comes next."""
+    place = min(place + _USERS_AHEAD, len(block.starts) - 1)
+    user, entry = block.first_user + place, block.starts[place]
+    for ahead in (0, 16, 32):
+        prefetch(loss.rows.numbers, entry + ahead)
+        prefetch(loss.rows.codes, entry + ahead)
+    prefetch_row(factors.users.vectors, user)
+    prefetch_row(loss.anchors, min(user, len(loss.anchors) - 1))
 
 
 @kernel
-def _descend(factors: Factors, loss: Loss, rates: Rates, block: Block, scratch: Floats) -> float:
-    squares, last = 0.0, len(block.starts) - 1
-    for place in range(last + 1):
-        coming = block.starts[min(place + _USERS_AHEAD, last)]
-        prefetch(loss.rows.numbers, coming)
-        prefetch(loss.rows.numbers, coming + 16)
-        prefetch(loss.rows.codes, coming)
+def _descend(factors: Factors, loss: Loss, rates: Rates, block: Block, scratch: Scratch) -> float:
+    squares = 0.0
+    for place in range(len(block.starts)):
+        look_ahead(factors, loss, block, place)
         user = np.uint64(block.first_user + place)
         first, stop = np.uint64(block.starts[place]), np.uint64(block.stops[place])
         while first < stop:
-            batch = first, min(first + np.uint64(BATCH), stop)
-            squares += _step_biases(factors, loss, rates, user, batch, scratch)
-            _step_vectors(factors, loss, rates.vectors, user, batch, scratch)
-            first = batch[1]
+            batch = slice(first, min(first + np.uint64(BATCH), stop))
+            ratings = loss.rows.numbers[batch], loss.rows.codes[batch]
+            squares += _step(factors, loss, rates, user, ratings, scratch)
+            first += np.uint64(BATCH)
     return squares
 
 
 @inline
-def _step_biases(
-    factors: Factors, loss: Loss, rates: Rates, user: int, batch: tuple[int, int], scratch: Floats
+def _step(
+    factors: Factors, loss: Loss, rates: Rates, user: int, batch: tuple[Ints, Ints], scratch: Scratch
 ) -> float:
-    """Leaves for each rating its error times the rate, and the share of q_i that is kept."""
-    _, users, items = factors
-    bias, errors, squares = users.biases[user], np.float32(0), np.float32(0)
-    for entry in range(*batch):
-        item = loss.rows.numbers[entry]
-        item_bias = items.biases[item]
-        error = loss.values[loss.rows.codes[entry]] - bias - item_bias
-        error -= dot(users.vectors, user, items.vectors, item)
-        items.biases[item] += rates.biases * (error - loss.items.biases[item] * item_bias)
-        scratch[0, entry - batch[0]] = rates.vectors * error
-        scratch[1, entry - batch[0]] = _ONE - rates.vectors * loss.items.vectors[item]
+    (_, users, items), (numbers, codes), (products, width) = factors, batch, scratch
+    taste, bias = read_row(users.vectors, user, width), users.biases[user]
+    for place in range(len(numbers)):
+        products[place] = total(taste * read_row(items.vectors, numbers[place], width))
+    size, errors, squares = np.float32(len(numbers)), np.float32(0), np.float32(0)
+    own = taste - read_row(loss.anchors, min(np.int64(user), len(loss.anchors) - 1), width)
+    moved = taste - rates.vectors * size * loss.users.vectors[user] * own
+    for place in range(len(numbers)):
+        item = numbers[place]
+        traits, item_bias = read_row(items.vectors, item, width), items.biases[item]
+        error = loss.values[codes[place]] - bias - item_bias - products[place]
+        pull, kept = rates.vectors * error, _ONE - rates.vectors * loss.items.vectors[item]
+        write(items.vectors, item, 0, pull * taste + kept * traits)
+        items.biases[item] = item_bias + rates.biases * (error - loss.items.biases[item] * item_bias)
+        moved += pull * traits
         errors += error
         squares += error * error
-    size = np.float32(batch[1] - batch[0])
-    users.biases[user] += rates.biases * (errors - size * loss.users.biases[user] * bias)
+    write(users.vectors, user, 0, moved)
+    users.biases[user] = bias + rates.biases * (errors - size * loss.users.biases[user] * bias)
     return float(squares)
-
-
-@inline
-def _step_vectors(
-    factors: Factors, loss: Loss, rate: float, user: int, batch: tuple[int, int], scratch: Floats
-) -> None:
-    _, users, items = factors
-    anchor = min(np.int64(user), len(loss.anchors) - 1)
-    pull = rate * np.float32(batch[1] - batch[0]) * loss.users.vectors[user]
-    for column in range(0, users.vectors.shape[1], LANES):
-        taste, step = read(users.vectors, user, column), zeros()
-        for entry in range(*batch):
-            item = loss.rows.numbers[entry]
-            error, kept = scratch[0, entry - batch[0]], scratch[1, entry - batch[0]]
-            traits = read(items.vectors, item, column)
-            step += error * traits
-            write(items.vectors, item, column, kept * traits + error * taste)
-        own = taste - read(loss.anchors, anchor, column)
-        write(users.vectors, user, column, taste + step - pull * own)

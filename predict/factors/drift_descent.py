@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.descent import Loss, Rates
+from ptree.predict.factors.descent import Loss, Rates, look_ahead
 from ptree.predict.factors.drift import Moment, TimeTerms, item_bias_at, standard_score, taste_at
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import LANES, read, write
+from ptree.predict.factors.vectors import LANES, prefetch_row, read, write
 from ptree.runtime.jit import inline, kernel
-from ptree.runtime.words import prefetch
 
 _ONE = np.float32(1)
 
@@ -60,6 +59,7 @@ def descend_in_time(problem: Problem, block: Block) -> float:
     squares = 0.0
     for place in range(len(block.starts)):
         user = np.uint64(block.first_user + place)
+        look_ahead(steady, loss, block, place)
         _fetch_days(terms.day_vectors, time.days, block, min(place + 1, len(block.starts) - 1))
         for entry in range(np.uint64(block.starts[place]), np.uint64(block.stops[place])):
             day = time.days[entry]
@@ -74,11 +74,9 @@ def descend_in_time(problem: Problem, block: Block) -> float:
 @inline
 def _fetch_days(day_vectors: Floats, days: Ints, block: Block, place: int) -> None:
     """The vectors of the next user's days lie far beyond any cache."""
-    width = day_vectors.shape[1]
     if len(day_vectors):
         for entry in range(block.starts[place], block.stops[place]):
-            for column in range(0, width, LANES):
-                prefetch(day_vectors, days[entry] * width + column)
+            prefetch_row(day_vectors, days[entry])
 
 
 @inline

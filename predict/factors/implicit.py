@@ -12,9 +12,11 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.factors.vectors import LANES, Vector, blank, read, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel
+from ptree.runtime.words import prefetch
 from ptree.store.pairs import Cells
-from ptree.store.rows import ABSENT, Rows, row, starts_of, tally
+from ptree.store.rows import ABSENT, Rows, row, starts_of
 
+_USERS_AHEAD = 4
 _LONGEST_STEP = np.float32(0.5)
 
 
@@ -43,24 +45,17 @@ def implied_by(implicit: Floats, items: Ints) -> Floats:
 
 
 class Regression(NamedTuple):
-    """The loss ½ Σ pull_u |p_u − scale_u Σ y_j|² + ½ penalty Σ|y_j|²."""
-
     chosen: Rows
     scales: Floats
     pulls: Floats
-    shares: Floats  # of an item's penalty, for each user who chose it
 
 
 class ImplicitTerms:
-    """Learns the y_j by gradient descent, with one step for each user."""
+    """Gradient descent on ½ Σ pull_u |p_u − scale_u Σ y_j|² + ½ penalty Σ|y_j|², a step a user."""
 
-    def __init__(
-        self, chosen: Rows, items: int, pulls: Floats, penalty: float, factors: int
-    ) -> None:
-        choosers = np.zeros(items, np.int64)
-        tally(chosen.numbers, choosers)
-        shares = (penalty / np.maximum(choosers, 1)).astype(np.float32)
-        self.regression = Regression(chosen, inverse_roots(chosen.sizes), pulls, shares)
+    def __init__(self, chosen: Rows, items: int, pulls: Floats, penalty: float, factors: int) -> None:
+        self.regression = Regression(chosen, inverse_roots(chosen.sizes), pulls)
+        self.penalty = penalty
         self.anchors = blank(chosen.height, factors)
         # Each factor is a problem of its own, and a strip of sixteen is small enough for the cache.
         self.strips = {column: blank(items, LANES) for column in range(0, factors, LANES)}
@@ -74,6 +69,7 @@ class ImplicitTerms:
 
         def step_strip(column: int) -> None:
             strip = self.strips[column]
+            strip /= 1 + rate * self.penalty
             _step(self.regression, np.float32(rate), tastes, self.anchors, column, strip)
 
         parallel(step_strip, self.strips)
@@ -84,6 +80,9 @@ def _step(
     loss: Regression, rate: float, tastes: Floats, anchors: Floats, column: int, strip: Floats
 ) -> None:
     for user in range(len(tastes)):
+        coming = (user + _USERS_AHEAD) * tastes.shape[1] + column
+        prefetch(tastes, coming)
+        prefetch(anchors, coming)
         items, scale = row(loss.chosen, user)[0], loss.scales[user]
         anchor = scale * _summed(strip, items)
         # A longer step would carry a busy user's anchor past the vector that it seeks.
@@ -94,9 +93,7 @@ def _step(
         write(anchors, user, column, anchor + move)
         step = scale * move
         for place in range(len(items)):
-            item = items[place]
-            kept = np.float32(1) - rate * loss.shares[item]
-            write(strip, item, 0, kept * read(strip, item, 0) + step)
+            write(strip, items[place], 0, read(strip, items[place], 0) + step)
 
 
 @inline

@@ -1,11 +1,12 @@
-"""Sixteen float32 lanes at once, and the padded matrices whose rows they read.
+"""Vectors of float32 lanes, sixteen or a whole row, and the padded matrices that they come from.
 
 `+`, `-` and `*` take two vectors, or a number and then a vector. The order of every sum is fixed,
 so a result depends on its operands alone, and never on the batch that it was part of.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,14 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from ptree.arrays import Floats
 from ptree.runtime.jit import inline
+from ptree.runtime.words import prefetch
 
 LANES = 16
 
 Vector = Any  # exists only inside compiled code
+Width = tuple[int, ...]
 
 _CACHE_LINE = 64
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_LANE_NUMBERS = ir.VectorType(ir.IntType(32), LANES)
 
 
 def padded(columns: int) -> int:
@@ -45,40 +46,49 @@ def matrix_of(values: Floats) -> Floats:
     return matrix
 
 
+def width_of(matrix: Floats) -> Width:
+    """A tuple's length is part of its type, so a kernel that takes this is compiled per width."""
+    return (0,) * (matrix.shape[1] // LANES)
+
+
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="FloatVector")
-
-
-_VECTOR = _VectorType()
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(name=f"Floats{lanes}")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _VECTOR:
+def _pick(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
+    numbers = list(lanes)
+    mask = ir.VectorType(ir.IntType(32), len(numbers))(numbers)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    if kind == wanted:
         return value
     number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _LANE_NUMBERS(None))
+    first = builder.insert_element(context.get_constant_null(wanted), number, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * wanted.lanes)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _VECTOR if _VECTOR in (left, right) else None
+        fits = left == right or isinstance(left, types.Float)
+        return right if fits and isinstance(right, _VectorType) else None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = zip(arguments, signature.args, strict=True)
-        vectors = [_as_vector(context, builder, *operand) for operand in operands]
-        return getattr(builder, instruction)(*vectors, flags=["contract"])
+        left = _as_vector(context, builder, arguments[0], *signature.args)
+        return getattr(builder, instruction)(left, arguments[1], flags=["contract"])
 
     type_callable(symbol)(lambda _: typer)
-    for left in (_VECTOR, types.Float):
-        lower_builtin(symbol, left, _VECTOR)(generate)
+    for left in (_VectorType, types.Float):
+        lower_builtin(symbol, left, _VectorType)(generate)
 
 
 for _name in ("add", "sub", "mul"):
@@ -86,52 +96,70 @@ for _name in ("add", "sub", "mul"):
     _define_operator(getattr(operator, f"i{_name}"), f"f{_name}")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, *place: Any) -> Any:
     assert (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C"), kind
-    matrix = context.make_array(kind)(context, builder, arguments[0])
-    element = cgutils.get_item_pointer(context, builder, kind, matrix, arguments[1:3])
-    return builder.bitcast(element, _FLOATS.as_pointer())
+    array = context.make_array(kind)(context, builder, matrix)
+    return cgutils.get_item_pointer(context, builder, kind, array, place)
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    floats = context.get_value_type(signature.return_type)
+    address = _address(context, builder, signature.args[0], *arguments[:3])
+    return builder.load(builder.bitcast(address, floats.as_pointer()), align=4, typ=floats)
 
 
 @intrinsic
 def read(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """The vector that starts at a row and column. Nothing is checked."""
+    """The sixteen lanes that start at a row and column. Nothing is checked."""
+    return _VectorType(LANES)(matrix, types.intp, types.intp), _load
+
+
+@intrinsic
+def read_row(_: Any, matrix: Any, row: Any, width: Any) -> Any:
+    """A whole row, which can then stay in registers."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_FLOATS)
+        return _load(context, builder, signature, [*arguments[:2], cgutils.intp_t(0)])
 
-    return _VECTOR(matrix, types.intp, types.intp), generate
+    return _VectorType(LANES * len(width))(matrix, types.intp, width), generate
 
 
 @intrinsic
 def write(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
-    """The reverse of `read`."""
+    """The reverse of `read` or `read_row`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, matrix, *arguments[:3])
+        builder.store(arguments[3], builder.bitcast(address, arguments[3].type.as_pointer()), 4)
 
-    return types.void(matrix, types.intp, types.intp, _VECTOR), generate
+    return types.void(matrix, types.intp, types.intp, vector), generate
 
 
 @intrinsic
 def zeros(_: Any) -> Any:
-    return _VECTOR(), lambda *_: _FLOATS(None)
+    kind = _VectorType(LANES)
+    return kind(), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, by halves."""
+    """The sum of the lanes: of each sixteen in turn, and then by halves."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        sums = arguments[0]
-        while half := sums.type.count // 2:
-            numbers = ir.VectorType(ir.IntType(32), half)
-            halves = (numbers(list(range(first, first + half))) for first in (0, half))
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, lanes) for lanes in halves))
+        sums, size = arguments[0], LANES
+        while size:
+            parts = [range(first, first + size) for first in range(0, sums.type.count, size)]
+            sums = reduce(builder.fadd, [_pick(builder, sums, part) for part in parts])
+            size //= 2
         return builder.extract_element(sums, ir.IntType(32)(0))
 
-    return types.float32(_VECTOR), generate
+    return types.float32(vector), generate
+
+
+@inline
+def prefetch_row(matrix: Floats, row: int) -> None:
+    for column in range(0, matrix.shape[1], LANES):
+        prefetch(matrix, np.int64(row) * matrix.shape[1] + column)
 
 
 @inline
