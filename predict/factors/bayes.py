@@ -34,7 +34,7 @@ class BayesSettings(Settings):
     )
     time: bool = Field(True, description="Learn terms for time, if the ratings have dates.")
     periods: list[Annotated[int, Field(ge=1, le=NO_DATE)]] = Field(
-        [SECONDS_A_DAY, 3600, 300, 30, 1],
+        [90 * SECONDS_A_DAY, SECONDS_A_DAY, 3600, 300, 30, 1],
         description="Lengths in seconds. A user has a bias for each such period with a rating.",
     )
     item_bins: int = Field(
@@ -48,6 +48,7 @@ class Bayes(Model[BayesSettings, Posterior]):
     name = "bayes"
     Settings = BayesSettings
     Learned = Posterior
+    uses_dates = True
 
     def learn(self, store: Store, known: Cells | None) -> Posterior:
         settings, sampler = self.settings, self.sampler(store, known)

@@ -11,13 +11,14 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.levels import Priors
 from ptree.predict.factors.machine import (
+    Layout,
     Machine,
     activate,
     expected_rating,
     first_row,
-    gather_inputs,
+    gathered_inputs,
 )
-from ptree.predict.factors.vectors import LANES, blank, read, write, zeros
+from ptree.predict.factors.vectors import Vector, add_to_row, blank, read_row, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel, weighted_chunks
 from ptree.store.rows import Rows, row
@@ -63,13 +64,16 @@ def phases_of(machine: Machine, batch: Batch, uniforms: Floats) -> tuple[Phases,
     sampled[:, : machine.units] = uniforms
     chances = np.zeros((len(batch.entries), len(machine.levels) + 1), np.float32)
     phases, runs = Phases(given, sampled, chances, dreamt), _tasks(batch.users.starts)
-    squares = parallel(lambda run: _dream(machine, batch.users, run.start, run.stop, phases), runs)
+    squares = parallel(
+        lambda run: _dream(machine, batch.users, (run.start, run.stop), phases, machine.layout),
+        runs,
+    )
     return phases, sum(squares)
 
 
 def update_items(machine: Machine, batch: Batch, phases: Phases, step: Step) -> None:
     def update(run: slice) -> None:
-        gradient = blank(len(machine.levels) + 1, machine.units)
+        gradient = blank(len(machine.levels) + 1, machine.units), machine.layout
         _update(machine, batch, phases, step, (run.start, run.stop), gradient)
 
     parallel(update, _tasks(batch.item_starts))
@@ -80,42 +84,38 @@ def _tasks(starts: Ints) -> list[slice]:
 
 
 @kernel
-def _dream(machine: Machine, users: Rows, first: int, stop: int, phases: Phases) -> float:
-    given, sampled, chances, dreamt = phases
-    squares = 0.0
-    for user in range(first, stop):
-        (items, codes), start = row(users, user), users.starts[user]
-        gather_inputs(machine, items, codes, given, user)
+def _dream(
+    machine: Machine, users: Rows, run: tuple[int, int], phases: Phases, layout: Layout
+) -> float:
+    given, sampled, _, dreamt = phases
+    squares, width, hidden_code = 0.0, layout.width, len(layout.levels)
+    for user in range(*run):
+        (items, codes), chances = row(users, user), phases.chances[users.starts[user] :]
+        write(given, user, 0, gathered_inputs(machine, items, codes, width))
         activate(given[user], machine.units)
         for unit in range(machine.units):
             sampled[user, unit] = (sampled[user, unit] < given[user, unit] + 0.5) - 0.5
+        units, inputs = read_row(sampled, user, width), read_row(machine.hidden_biases, 0, width)
         for place in range(len(items)):
-            own = chances[start + place]
-            if codes[place] == len(machine.levels):
-                own[-1] = 1  # a hidden rating is a condition, and is not reconstructed
+            item, own = items[place], chances[place]
+            if codes[place] == hidden_code:
+                own[hidden_code] = 1  # a hidden rating is a condition, and is not reconstructed
             else:
-                expected = expected_rating(machine, sampled, user, items[place], own[:-1])
+                expected = expected_rating(machine, units, item, own, layout)
                 squares += (expected - machine.levels[codes[place]]) ** 2
-        _gather_dream(machine, items, chances[start:], dreamt, user)
+            inputs += _mixed(machine.weights[first_row(machine, item) :], own, layout)
+        write(dreamt, user, 0, inputs)
         activate(dreamt[user], machine.units)
     return squares
 
 
 @inline
-def _gather_dream(
-    machine: Machine, items: Ints, chances: Floats, inputs: Floats, user: int
-) -> None:
-    """As `gather_inputs`, with each level's weights counted by its chance."""
-    weights, levels = machine.weights, len(machine.levels)
-    for column in range(0, weights.shape[1], LANES):
-        write(inputs, user, column, read(machine.hidden_biases, 0, column))
-    for place in range(len(items)):
-        first = first_row(machine, items[place])
-        for column in range(0, weights.shape[1], LANES):
-            sent = zeros()
-            for level in range(levels + 1):
-                sent += chances[place, level] * read(weights, first + level, column)
-            write(inputs, user, column, read(inputs, user, column) + sent)
+def _mixed(rows: Floats, shares: Floats, layout: Layout) -> Vector:
+    """Σ share · row over an item's L + 1 rows."""
+    mixed = zeros(layout.width)
+    for place in range(len(layout.levels) + 1):
+        mixed += shares[place] * read_row(rows, place, layout.width)
+    return mixed
 
 
 @kernel
@@ -125,59 +125,51 @@ def _update(
     phases: Phases,
     step: Step,
     run: tuple[int, int],
-    gradient: Floats,
+    scratch: tuple[Floats, Layout],
 ) -> None:
+    """The gradient is ⟨v·h⟩ under the data, less the same under the reconstruction."""
+    gradient, layout = scratch
+    width, states = layout.width, len(layout.levels) + 1
     for place in range(*run):
         item, first, stop = (
             batch.items[place],
             batch.item_starts[place],
             batch.item_starts[place + 1],
         )
+        for level in range(states):
+            write(gradient, level, 0, zeros(width))
         for at in range(first, stop):
             entry, user = batch.entries[at], batch.raters[at]
             code, chances = batch.users.codes[entry], phases.chances[entry]
-            _add_gradient(phases, user, code, chances, gradient)
-            _move_biases(machine.level_biases[item], step, item, code, chances)
-        _move_weights(
-            machine, step, item, step.penalties[item] * np.float32(stop - first), gradient
-        )
+            dreamt = read_row(phases.dreamt, user, width)
+            for level in range(states):
+                add_to_row(gradient, level, -chances[level] * dreamt, width)
+            add_to_row(gradient, code, read_row(phases.given, user, width), width)
+            _move_biases(machine.level_biases[item], step, item, code, chances, layout)
+        _move_weights(machine, step, item, stop - first, gradient, layout)
 
 
 @inline
-def _add_gradient(phases: Phases, user: int, code: int, chances: Floats, gradient: Floats) -> None:
-    """⟨v·h⟩ under the data, less the same under the reconstruction."""
-    for column in range(0, gradient.shape[1], LANES):
-        dreamt = read(phases.dreamt, user, column)
-        for level in range(len(chances)):
-            write(gradient, level, column, read(gradient, level, column) - chances[level] * dreamt)
-        write(
-            gradient, code, column, read(gradient, code, column) + read(phases.given, user, column)
-        )
-
-
-@inline
-def _move_biases(biases: Floats, step: Step, item: int, code: int, chances: Floats) -> None:
+def _move_biases(
+    biases: Floats, step: Step, item: int, code: int, chances: Floats, layout: Layout
+) -> None:
     rate, penalty, usual = step.rates[item], step.penalties[item], step.priors.level_biases[item]
-    for level in range(len(biases)):
+    for level in range(len(layout.levels)):
         surprise = np.float32(level == code) - chances[level]
         biases[level] += rate * (surprise - penalty * (biases[level] - usual[level]))
 
 
 @inline
 def _move_weights(
-    machine: Machine, step: Step, item: int, penalty: float, gradient: Floats
+    machine: Machine, step: Step, item: int, raters: int, gradient: Floats, layout: Layout
 ) -> None:
-    """Leaves the gradient at 0 for the next item."""
-    rate, (covariances, tilts, shared, _) = step.rates[item], step.priors
-    for column in range(0, gradient.shape[1], LANES):
-        for level in range(len(gradient)):
-            place = first_row(machine, item) + level
-            weights = read(machine.weights, place, column)
-            push = penalty * (tilts[item, level] * read(shared, 0, column) - weights)
-            for other in range(len(gradient)):
-                push += covariances[item, level, other] * read(gradient, other, column)
-            velocity = step.momentum * read(step.velocities, place, column) + rate * push
-            write(step.velocities, place, column, velocity)
-            write(machine.weights, place, column, weights + velocity)
-        for level in range(len(gradient)):
-            write(gradient, level, column, zeros())
+    covariances, tilts, shared, _ = step.priors
+    penalty, width = step.penalties[item] * np.float32(raters), layout.width
+    for level in range(len(layout.levels) + 1):
+        place = first_row(machine, item) + level
+        weights = read_row(machine.weights, place, width)
+        push = _mixed(gradient, covariances[item, level], layout)
+        push += penalty * (tilts[item, level] * read_row(shared, 0, width) - weights)
+        velocity = step.momentum * read_row(step.velocities, place, width) + step.rates[item] * push
+        write(step.velocities, place, 0, velocity)
+        write(machine.weights, place, 0, weights + velocity)

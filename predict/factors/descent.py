@@ -61,22 +61,22 @@ def descend(factors: Factors, loss: Loss, rates: Rates, block: Block) -> float:
 
 
 @inline
-def look_ahead(factors: Factors, loss: Loss, block: Block, place: int) -> None:
+def look_ahead(factors: Factors, loss: Loss, block: Block, place: int, width: Width) -> None:
     """A visit to a user is too short for the processor to see by itself what comes next."""
     place = min(place + _USERS_AHEAD, len(block.starts) - 1)
     user, entry = block.first_user + place, block.starts[place]
     for ahead in (0, 16, 32):
         prefetch(loss.rows.numbers, entry + ahead)
         prefetch(loss.rows.codes, entry + ahead)
-    prefetch_row(factors.users.vectors, user)
-    prefetch_row(loss.anchors, min(user, len(loss.anchors) - 1))
+    prefetch_row(factors.users.vectors, user, width)
+    prefetch_row(loss.anchors, min(user, len(loss.anchors) - 1), width)
 
 
 @kernel
 def _descend(factors: Factors, loss: Loss, rates: Rates, block: Block, scratch: Scratch) -> float:
     squares = 0.0
     for place in range(len(block.starts)):
-        look_ahead(factors, loss, block, place)
+        look_ahead(factors, loss, block, place, scratch.width)
         user = np.uint64(block.first_user + place)
         first, stop = np.uint64(block.starts[place]), np.uint64(block.stops[place])
         while first < stop:
@@ -89,7 +89,12 @@ def _descend(factors: Factors, loss: Loss, rates: Rates, block: Block, scratch: 
 
 @inline
 def _step(
-    factors: Factors, loss: Loss, rates: Rates, user: int, batch: tuple[Ints, Ints], scratch: Scratch
+    factors: Factors,
+    loss: Loss,
+    rates: Rates,
+    user: int,
+    batch: tuple[Ints, Ints],
+    scratch: Scratch,
 ) -> float:
     (_, users, items), (numbers, codes), (products, width) = factors, batch, scratch
     taste, bias = read_row(users.vectors, user, width), users.biases[user]
@@ -104,7 +109,9 @@ def _step(
         error = loss.values[codes[place]] - bias - item_bias - products[place]
         pull, kept = rates.vectors * error, _ONE - rates.vectors * loss.items.vectors[item]
         write(items.vectors, item, 0, pull * taste + kept * traits)
-        items.biases[item] = item_bias + rates.biases * (error - loss.items.biases[item] * item_bias)
+        items.biases[item] = item_bias + rates.biases * (
+            error - loss.items.biases[item] * item_bias
+        )
         moved += pull * traits
         errors += error
         squares += error * error

@@ -13,7 +13,7 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.terms import Factors, scores_of
-from ptree.predict.factors.vectors import LANES, Vector, read, total, zeros
+from ptree.predict.factors.vectors import Vector, Width, read_row, total, width_of
 from ptree.runtime.jit import inline, kernel
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
@@ -68,7 +68,8 @@ class Drift(NamedTuple):
     def _fill(self, cells: Cells, scores: Floats) -> None:
         days, bins = (_slots_or_spare(calendar, cells) for calendar in self.clock[:2])
         deviations = self.clock.deviations(cells.users, cells.dates // SECONDS_A_DAY)
-        _score(self.steady, self.terms, (cells.users, cells.items, days, bins, deviations), scores)
+        moments = cells.users, cells.items, days, bins, deviations
+        _score(self.steady, self.terms, moments, width_of(self.steady.items.vectors), scores)
 
 
 def _slots_or_spare(calendar: Calendar, cells: Cells) -> Ints:
@@ -77,12 +78,12 @@ def _slots_or_spare(calendar: Calendar, cells: Cells) -> Ints:
 
 
 @inline
-def taste_at(steady: Factors, terms: TimeTerms, at: Moment, column: int) -> Vector:
-    taste = read(steady.users.vectors, at.user, column)
+def taste_at(steady: Factors, terms: TimeTerms, at: Moment, width: Width) -> Vector:
+    taste = read_row(steady.users.vectors, at.user, width)
     if len(terms.slope_vectors):
-        taste += at.deviation * read(terms.slope_vectors, at.user, column)
+        taste += at.deviation * read_row(terms.slope_vectors, at.user, width)
     if len(terms.day_vectors):
-        taste += read(terms.day_vectors, at.day, column)
+        taste += read_row(terms.day_vectors, at.day, width)
     return taste
 
 
@@ -94,12 +95,8 @@ def item_bias_at(steady: Factors, terms: TimeTerms, at: Moment) -> tuple[float, 
 
 
 @inline
-def standard_score(steady: Factors, terms: TimeTerms, at: Moment) -> float:
-    products = zeros()
-    for column in range(0, steady.items.vectors.shape[1], LANES):
-        products += taste_at(steady, terms, at, column) * read(
-            steady.items.vectors, at.item, column
-        )
+def standard_score(steady: Factors, terms: TimeTerms, at: Moment, width: Width) -> float:
+    products = taste_at(steady, terms, at, width) * read_row(steady.items.vectors, at.item, width)
     item_bias, scale = item_bias_at(steady, terms, at)
     biases = steady.users.biases[at.user] + at.deviation * terms.slopes[at.user]
     biases += terms.day_biases[at.day] + terms.frequency_biases[at.item, terms.frequencies[at.day]]
@@ -109,9 +106,14 @@ def standard_score(steady: Factors, terms: TimeTerms, at: Moment) -> float:
 
 @kernel
 def _score(
-    steady: Factors, terms: TimeTerms, moments: tuple[Ints, Ints, Ints, Ints, Floats], out: Floats
+    steady: Factors,
+    terms: TimeTerms,
+    moments: tuple[Ints, Ints, Ints, Ints, Floats],
+    width: Width,
+    out: Floats,
 ) -> None:
     users, items, days, bins, deviations = moments
     for cell in range(len(out)):
         at = Moment(users[cell], items[cell], days[cell], bins[cell], deviations[cell])
-        out[cell] = steady.units.mean + steady.units.deviation * standard_score(steady, terms, at)
+        score = standard_score(steady, terms, at, width)
+        out[cell] = steady.units.mean + steady.units.deviation * score

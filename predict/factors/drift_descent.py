@@ -12,7 +12,7 @@ from ptree.predict.factors.descent import Loss, Rates, look_ahead
 from ptree.predict.factors.drift import Moment, TimeTerms, item_bias_at, standard_score, taste_at
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import LANES, prefetch_row, read, write
+from ptree.predict.factors.vectors import Vector, Width, prefetch_row, read_row, write
 from ptree.runtime.jit import inline, kernel
 
 _ONE = np.float32(1)
@@ -50,21 +50,22 @@ class Problem(NamedTuple):
     time: TimeLoss
     rates: Rates
     time_rates: Kinds  # 0 where the variant lacks a kind
+    width: Width
 
 
 @kernel
 def descend_in_time(problem: Problem, block: Block) -> float:
     """Step through a block. Returns the sum of the squared errors met."""
-    steady, terms, loss, time, _, _ = problem
+    steady, terms, loss, time, _, _, width = problem
     squares = 0.0
     for place in range(len(block.starts)):
         user = np.uint64(block.first_user + place)
-        look_ahead(steady, loss, block, place)
-        _fetch_days(terms.day_vectors, time.days, block, min(place + 1, len(block.starts) - 1))
+        look_ahead(steady, loss, block, place, width)
+        _fetch_days(problem, block, place + 1)
         for entry in range(np.uint64(block.starts[place]), np.uint64(block.stops[place])):
             day = time.days[entry]
             at = Moment(user, loss.rows.numbers[entry], day, time.bins[entry], time.deviations[day])
-            error = loss.values[loss.rows.codes[entry]] - standard_score(steady, terms, at)
+            error = loss.values[loss.rows.codes[entry]] - standard_score(steady, terms, at, width)
             _step_biases(problem, at, error)
             _step_vectors(problem, at, error)
             squares += error * error
@@ -72,11 +73,11 @@ def descend_in_time(problem: Problem, block: Block) -> float:
 
 
 @inline
-def _fetch_days(day_vectors: Floats, days: Ints, block: Block, place: int) -> None:
+def _fetch_days(problem: Problem, block: Block, place: int) -> None:
     """The vectors of the next user's days lie far beyond any cache."""
-    if len(day_vectors):
+    if len(problem.terms.day_vectors) and place < len(block.starts):
         for entry in range(block.starts[place], block.stops[place]):
-            prefetch_row(day_vectors, days[entry])
+            prefetch_row(problem.terms.day_vectors, problem.time.days[entry], problem.width)
 
 
 @inline
@@ -86,8 +87,15 @@ def _nudge(terms: Floats, at: int, rate: float, pull: float, penalty: float) -> 
 
 
 @inline
+def _nudge_row(
+    terms: Floats, at: int, rate: float, pull: Vector, penalty: float, width: Width
+) -> None:
+    write(terms, at, 0, _ONE / (_ONE + rate * penalty) * (read_row(terms, at, width) + rate * pull))
+
+
+@inline
 def _step_biases(problem: Problem, at: Moment, error: float) -> None:
-    steady, terms, loss, time, (_, rate), rates = problem
+    steady, terms, loss, time, (_, rate), rates, _ = problem
     (user, item, day, bin, deviation), penalties = at, time.penalties
     item_bias, scale = item_bias_at(steady, terms, at)
     _nudge(steady.users.biases, user, rate, error, loss.users.biases[user])
@@ -107,23 +115,18 @@ def _step_biases(problem: Problem, at: Moment, error: float) -> None:
 
 @inline
 def _step_vectors(problem: Problem, at: Moment, error: float) -> None:
-    steady, terms, loss, time, (rate, _), rates = problem
-    user, item, day, _, deviation = at
-    users, items = steady.users.vectors, steady.items.vectors
-    slope_penalty = time.penalties.slope_vector * time.user_shares[user]
-    slope_kept = _ONE / (_ONE + rates.slope_vector * slope_penalty)
-    day_kept = _ONE / (_ONE + rates.day_vector * time.penalties.day_vector * time.day_shares[day])
-    for column in range(0, users.shape[1], LANES):
-        taste, traits = taste_at(steady, terms, at, column), read(items, item, column)
-        write(
-            items, item, column, traits + rate * (error * taste - loss.items.vectors[item] * traits)
-        )
-        pull, usual = error * traits, read(users, user, column)
-        own = usual - read(loss.anchors, user, column)
-        write(users, user, column, usual + rate * (pull - loss.users.vectors[user] * own))
-        if len(terms.slope_vectors):
-            moved = read(terms.slope_vectors, user, column) + rates.slope_vector * deviation * pull
-            write(terms.slope_vectors, user, column, slope_kept * moved)
-        if len(terms.day_vectors):
-            moved = read(terms.day_vectors, day, column) + rates.day_vector * pull
-            write(terms.day_vectors, day, column, day_kept * moved)
+    steady, terms, loss, time, (rate, _), rates, width = problem
+    (user, item, day, _, deviation), (_, users, items) = at, steady
+    taste, traits = taste_at(steady, terms, at, width), read_row(items.vectors, item, width)
+    write(
+        items.vectors, item, 0, traits + rate * (error * taste - loss.items.vectors[item] * traits)
+    )
+    pull, usual = error * traits, read_row(users.vectors, user, width)
+    own = usual - read_row(loss.anchors, user, width)
+    write(users.vectors, user, 0, usual + rate * (pull - loss.users.vectors[user] * own))
+    if len(terms.slope_vectors):
+        penalty = time.penalties.slope_vector * time.user_shares[user]
+        _nudge_row(terms.slope_vectors, user, rates.slope_vector, deviation * pull, penalty, width)
+    if len(terms.day_vectors):
+        penalty = time.penalties.day_vector * time.day_shares[day]
+        _nudge_row(terms.day_vectors, day, rates.day_vector, pull, penalty, width)

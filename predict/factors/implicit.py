@@ -9,13 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import LANES, Vector, blank, read, write, zeros
-from ptree.runtime.jit import inline, kernel
-from ptree.runtime.threads import parallel
+from ptree.predict.factors.vectors import (
+    LANES,
+    Width,
+    add_to_row,
+    blank,
+    read_row,
+    read_wide,
+    width_of,
+    write,
+    zeros,
+)
+from ptree.runtime.jit import kernel
+from ptree.runtime.threads import chunks, parallel
 from ptree.runtime.words import prefetch
 from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Rows, row, starts_of
 
+_STRIP = 2 * LANES  # factors
 _USERS_AHEAD = 4
 _LONGEST_STEP = np.float32(0.5)
 
@@ -53,12 +64,16 @@ class Regression(NamedTuple):
 class ImplicitTerms:
     """Gradient descent on ½ Σ pull_u |p_u − scale_u Σ y_j|² + ½ penalty Σ|y_j|², a step a user."""
 
-    def __init__(self, chosen: Rows, items: int, pulls: Floats, penalty: float, factors: int) -> None:
+    def __init__(
+        self, chosen: Rows, items: int, pulls: Floats, penalty: float, factors: int
+    ) -> None:
         self.regression = Regression(chosen, inverse_roots(chosen.sizes), pulls)
         self.penalty = penalty
         self.anchors = blank(chosen.height, factors)
-        # Each factor is a problem of its own, and a strip of sixteen is small enough for the cache.
-        self.strips = {column: blank(items, LANES) for column in range(0, factors, LANES)}
+        # Each factor is a problem of its own, and a strip of them is small enough for the cache.
+        self.strips = {
+            run.start: blank(items, run.stop - run.start) for run in chunks(factors, _STRIP)
+        }
 
     @property
     def vectors(self) -> Floats:
@@ -68,41 +83,37 @@ class ImplicitTerms:
         """Move the y_j towards the users' vectors. Each vector then moves with its anchor."""
 
         def step_strip(column: int) -> None:
-            strip = self.strips[column]
+            strip, users = self.strips[column], (tastes, self.anchors)
             strip /= 1 + rate * self.penalty
-            _step(self.regression, np.float32(rate), tastes, self.anchors, column, strip)
+            _step(self.regression, np.float32(rate), users, column, strip, width_of(strip))
 
         parallel(step_strip, self.strips)
 
 
 @kernel
 def _step(
-    loss: Regression, rate: float, tastes: Floats, anchors: Floats, column: int, strip: Floats
+    loss: Regression,
+    rate: float,
+    users: tuple[Floats, Floats],
+    column: int,
+    strip: Floats,
+    width: Width,
 ) -> None:
+    tastes, anchors = users
     for user in range(len(tastes)):
-        coming = (user + _USERS_AHEAD) * tastes.shape[1] + column
-        prefetch(tastes, coming)
-        prefetch(anchors, coming)
+        for ahead in range(column, column + strip.shape[1], LANES):
+            prefetch(tastes, (user + _USERS_AHEAD) * tastes.shape[1] + ahead)
+            prefetch(anchors, (user + _USERS_AHEAD) * tastes.shape[1] + ahead)
         items, scale = row(loss.chosen, user)[0], loss.scales[user]
-        anchor = scale * _summed(strip, items)
+        summed = zeros(width)
+        for item in items:
+            summed += read_row(strip, item, width)
         # A longer step would carry a busy user's anchor past the vector that it seeks.
         reach = min(rate * loss.pulls[user], _LONGEST_STEP)
-        taste = read(tastes, user, column)
-        move = reach * (taste - anchor)
-        write(tastes, user, column, taste - read(anchors, user, column) + (anchor + move))
-        write(anchors, user, column, anchor + move)
-        step = scale * move
-        for place in range(len(items)):
-            write(strip, items[place], 0, read(strip, items[place], 0) + step)
-
-
-@inline
-def _summed(strip: Floats, items: Ints) -> Vector:
-    """Two sums, so that each addition need not wait for the last."""
-    even, odd = zeros(), zeros()
-    for pair in range(len(items) >> 1):
-        even += read(strip, items[2 * pair], 0)
-        odd += read(strip, items[2 * pair + 1], 0)
-    if len(items) & 1:
-        even += read(strip, items[len(items) - 1], 0)
-    return even + odd
+        taste = read_wide(tastes, user, column, width)
+        move = reach * (taste - scale * summed)
+        for item in items:
+            add_to_row(strip, item, scale * move, width)
+        anchor = scale * summed + move
+        write(tastes, user, column, taste + anchor - read_wide(anchors, user, column, width))
+        write(anchors, user, column, anchor)

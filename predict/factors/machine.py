@@ -12,11 +12,18 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.terms import scores_of
-from ptree.predict.factors.vectors import LANES, blank, dot, read, write
+from ptree.predict.factors.vectors import Vector, Width, blank, read_row, total, width_of, write
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel
 from ptree.store.pairs import Cells
 from ptree.store.rows import Rows, row
+
+
+class Layout(NamedTuple):
+    """As tuples, whose lengths the compiler knows: loops over levels are too short to guess at."""
+
+    width: Width
+    levels: tuple[float, ...]
 
 
 class Machine(NamedTuple):
@@ -26,10 +33,17 @@ class Machine(NamedTuple):
     units: int
     levels: Floats  # the rating that each stands for
 
+    @property
+    def layout(self) -> Layout:
+        return Layout(width_of(self.weights), tuple(self.levels.tolist()))
+
     def hidden(self, users: Rows) -> Floats:
         """The chance that each unit is on, less ½. A row's codes are levels, or L if hidden."""
         hidden = blank(users.height, self.units)
-        parallel(lambda run: _hidden(self, users.part(run), hidden[run]), users.tasks())
+        parallel(
+            lambda run: _hidden(self, users.part(run), hidden[run], self.layout.width),
+            users.tasks(),
+        )
         return hidden
 
     def score(self, hidden: Floats, cells: Cells) -> Floats:
@@ -37,7 +51,7 @@ class Machine(NamedTuple):
 
         def fill(part: Cells, scores: Floats) -> None:
             chances = np.empty(len(self.levels), np.float32)
-            _score(self, hidden, (part.users, part.items), chances, scores)
+            _score(self, hidden, (part.users, part.items), chances, scores, self.layout)
 
         return scores_of(cells, fill)
 
@@ -48,14 +62,12 @@ def first_row(machine: Machine, item: int) -> int:
 
 
 @inline
-def gather_inputs(machine: Machine, items: Ints, codes: Ints, inputs: Floats, user: int) -> None:
+def gathered_inputs(machine: Machine, items: Ints, codes: Ints, width: Width) -> Vector:
     """What a user's ratings send to the hidden units."""
-    weights = machine.weights
-    for column in range(0, weights.shape[1], LANES):
-        sums = read(machine.hidden_biases, 0, column)
-        for place in range(len(items)):
-            sums += read(weights, first_row(machine, items[place]) + codes[place], column)
-        write(inputs, user, column, sums)
+    inputs = read_row(machine.hidden_biases, 0, width)
+    for place in range(len(items)):
+        inputs += read_row(machine.weights, first_row(machine, items[place]) + codes[place], width)
+    return inputs
 
 
 @inline
@@ -67,36 +79,43 @@ def activate(inputs: Floats, units: int) -> None:
 
 @inline
 def expected_rating(
-    machine: Machine, hidden: Floats, user: int, item: int, chances: Floats
+    machine: Machine, hidden: Vector, item: int, chances: Floats, layout: Layout
 ) -> float:
     """Leaves the chance of each level in `chances`."""
+    width, levels = layout
     first, highest = first_row(machine, item), np.float32(-np.inf)
-    for level in range(len(chances)):
-        support = dot(hidden, user, machine.weights, first + level)
+    for level in range(len(levels)):
+        support = total(hidden * read_row(machine.weights, first + level, width))
         chances[level] = machine.level_biases[item, level] + support
         highest = max(highest, chances[level])
     summed, expected = np.float32(0), 0.0
-    for level in range(len(chances)):
+    for level in range(len(levels)):
         chances[level] = math.exp(chances[level] - highest)
         summed += chances[level]
-    for level in range(len(chances)):
+    for level in range(len(levels)):
         chances[level] *= np.float32(1) / summed
-        expected += chances[level] * (machine.levels[level] - machine.levels[0])
-    return float(machine.levels[0] + expected)
+        expected += chances[level] * (levels[level] - levels[0])
+    return float(levels[0] + expected)
 
 
 @kernel
-def _hidden(machine: Machine, users: Rows, hidden: Floats) -> None:
+def _hidden(machine: Machine, users: Rows, hidden: Floats, width: Width) -> None:
     for user in range(len(hidden)):
         items, codes = row(users, user)
-        gather_inputs(machine, items, codes, hidden, user)
+        write(hidden, user, 0, gathered_inputs(machine, items, codes, width))
         activate(hidden[user], machine.units)
 
 
 @kernel
 def _score(
-    machine: Machine, hidden: Floats, cells: tuple[Ints, Ints], chances: Floats, scores: Floats
+    machine: Machine,
+    hidden: Floats,
+    cells: tuple[Ints, Ints],
+    chances: Floats,
+    scores: Floats,
+    layout: Layout,
 ) -> None:
     users, items = cells
     for cell in range(len(scores)):
-        scores[cell] = expected_rating(machine, hidden, users[cell], items[cell], chances)
+        units = read_row(hidden, users[cell], layout.width)
+        scores[cell] = expected_rating(machine, units, items[cell], chances, layout)

@@ -19,7 +19,7 @@ from ptree.predict.factors.sampling import (
     draw_precision,
 )
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve, solving_tasks
-from ptree.predict.factors.vectors import LANES, matrix_of, read, write, zeros
+from ptree.predict.factors.vectors import LANES, NARROW, matrix_of, read, write, zeros
 from ptree.runtime.jit import kernel
 from ptree.runtime.threads import chunks, parallel
 from ptree.store.rows import Rows, row
@@ -111,7 +111,7 @@ def _shift_implicit(
 ) -> None:
     """For each j in turn, add gain · Σ scale·own to its change, and take that out of `own`."""
     for j in range(len(changes)):
-        members, pull = row(met_by, j)[0], zeros()
+        members, pull = row(met_by, j)[0], zeros(NARROW)
         for place in range(len(members)):
             pull += scales[members[place]] * read(own, members[place], 0)
         change = read(changes, j, 0) + read(gains, j, 0) * pull

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import LANES, blank, read, write, zeros
+from ptree.predict.factors.vectors import LANES, NARROW, blank, read, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import weighted_chunks
 from ptree.store.rows import Rows, starts_of
@@ -85,7 +85,7 @@ def _solve(
 def _start_from_prior(priors: Priors, member: int, size: int, gram: Floats) -> None:
     for term in range(size + 1):
         for column in range(0, gram.shape[1], LANES):
-            write(gram, term, column, zeros())
+            write(gram, term, column, zeros(NARROW))
     for term in range(size):
         penalty, centre = priors.penalties[member, term], priors.centres[member, term]
         gram[term, term], gram[term, size] = penalty, penalty * centre
@@ -107,7 +107,7 @@ def _gather(numbers: Ints, targets: Floats, others: Others, design: Floats) -> N
 @inline
 def _add_tile(design: Floats, count: int, band: int, column: int, gram: Floats) -> None:
     """Add the products of eight columns of the design with sixteen others."""
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros()
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros(NARROW)
     for place in range(count):
         vector, scales = read(design, place, column), design[place, band:]
         s0, s1 = s0 + scales[0] * vector, s1 + scales[1] * vector
@@ -124,7 +124,7 @@ def _factorise(gram: Floats, size: int) -> float:
     for term in range(size):
         first, pivot = term - term % LANES, np.uint64(term)
         for column in range(first, gram.shape[1], LANES):
-            even, odd = read(gram, term, column), zeros()
+            even, odd = read(gram, term, column), zeros(NARROW)
             for pair in range(term >> 1):
                 even -= gram[2 * pair, pivot] * read(gram, 2 * pair, column)
                 odd -= gram[2 * pair + 1, pivot] * read(gram, 2 * pair + 1, column)

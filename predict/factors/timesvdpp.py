@@ -16,6 +16,7 @@ from ptree.predict.factors.svdpp import ImplicitModel, SVDppSettings, SVDppTrain
 from ptree.predict.factors.terms import Factors
 from ptree.predict.factors.timeline import Timeline
 from ptree.predict.factors.training import Lesson
+from ptree.predict.factors.vectors import width_of
 from ptree.predict.models.settings import Settings
 from ptree.store.dates import NO_DATE
 from ptree.store.pairs import Cells
@@ -87,7 +88,8 @@ class TimeSVDppTrainer(SVDppTrainer):
 
     def descend(self, rates: Rates, block: Block) -> float:
         time_rates = Kinds._make(np.float32(pace * rates.vectors) for pace in self.paces)
-        problem = Problem(*self.drift[:2], self.loss, self.time_loss, rates, time_rates)
+        losses, width = (self.loss, self.time_loss), width_of(self.loss.anchors)
+        problem = Problem(self.factors, self.drift.terms, *losses, rates, time_rates, width)
         return descend_in_time(problem, block)
 
     def score(self, cells: Cells) -> Floats:

@@ -22,7 +22,9 @@ from ptree.runtime.words import prefetch
 LANES = 16
 
 Vector = Any  # exists only inside compiled code
-Width = tuple[int, ...]
+Width = tuple[int, ...]  # a member for each sixteen lanes
+
+NARROW = (0,)
 
 _CACHE_LINE = 64
 
@@ -115,18 +117,20 @@ def read(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def read_row(_: Any, matrix: Any, row: Any, width: Any) -> Any:
+def read_wide(_: Any, matrix: Any, row: Any, column: Any, width: Any) -> Any:
+    """As `read`, of sixteen lanes for each member of `width`."""
+    return _VectorType(LANES * len(width))(matrix, types.intp, types.intp, width), _load
+
+
+@inline
+def read_row(matrix: Floats, row: int, width: Width) -> Vector:
     """A whole row, which can then stay in registers."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, signature, [*arguments[:2], cgutils.intp_t(0)])
-
-    return _VectorType(LANES * len(width))(matrix, types.intp, width), generate
+    return read_wide(matrix, row, 0, width)
 
 
 @intrinsic
 def write(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
-    """The reverse of `read` or `read_row`."""
+    """The reverse of reading."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, matrix, *arguments[:3])
@@ -136,9 +140,9 @@ def write(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def zeros(_: Any) -> Any:
-    kind = _VectorType(LANES)
-    return kind(), lambda context, *_: context.get_constant_null(kind)
+def zeros(_: Any, width: Any) -> Any:
+    kind = _VectorType(LANES * len(width))
+    return kind(width), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
@@ -157,9 +161,14 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @inline
-def prefetch_row(matrix: Floats, row: int) -> None:
-    for column in range(0, matrix.shape[1], LANES):
-        prefetch(matrix, np.int64(row) * matrix.shape[1] + column)
+def add_to_row(matrix: Floats, row: int, vector: Vector, width: Width) -> None:
+    write(matrix, row, 0, read_row(matrix, row, width) + vector)
+
+
+@inline
+def prefetch_row(matrix: Floats, row: int, width: Width) -> None:
+    for part in range(len(width)):
+        prefetch(matrix, (np.int64(row) * len(width) + part) * LANES)
 
 
 @inline
