@@ -205,6 +205,8 @@ def parse_roaring(data: bytes, source: str) -> FrozenBitMap:
 
 
 def _positions(numbers: Iterable[int], size: int) -> Ints:
+    if isinstance(numbers, range):
+        numbers = np.arange(numbers.start, numbers.stop, numbers.step)
     given = np.asarray(numbers if hasattr(numbers, "__array__") else list(numbers))
     if not given.size:
         return np.empty(0, np.uint32)

@@ -78,7 +78,7 @@ class TreeView:
                 )
             for node in self.nodes:
                 label = f"{node.ones:,}"
-                if (node.stop - node.start) * _PLOT_CHARACTERS >= len(label) * size:
+                if (node.stop - node.start) * _PLOT_CHARACTERS >= (len(label) + 1) * size:
                     colour = "white" if node.purity == "pure 1" else "black"
                     middle = (node.start + node.stop) / 2
                     axes.text(middle, node.depth, label, ha="center", va="center", color=colour)

@@ -113,7 +113,7 @@ def _span(unit: str, scope: Scope, amount: float) -> timedelta:
 
 
 FUNCTIONS = {
-    "col": Function('"name"', lambda scope, name: scope.source.table[name], (_text,)),
+    "col": Function('"name"', lambda scope, name: scope.source.column(name), (_text,)),
     "item": Function('"ID"', lambda scope, id: scope.source.member(Axis.ITEM, id), (_id,)),
     "user": Function('"ID"', lambda scope, id: scope.source.member(Axis.USER, id), (_id,)),
     "between": Function(

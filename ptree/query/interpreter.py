@@ -66,7 +66,7 @@ class _Interpreter:
                 return node.value
             case ast.Name():
                 # As typed: `ast` rewrites some letters, such as the micro sign.
-                return self._scope.source.table[self._query.source(node)]
+                return self._scope.source.column(self._query.source(node))
             case ast.List() | ast.Tuple() | ast.Set():
                 return [self.value(element, as_constant) for element in node.elts]
             case ast.UnaryOp(op=ast.Invert() | ast.Not()):

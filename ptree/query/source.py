@@ -11,11 +11,13 @@ from ptree.bitmaps.universe import Universe
 from ptree.columns.column import Column
 from ptree.columns.saving import KIND
 from ptree.columns.table import Table, column_makers
-from ptree.errors import InputError
+from ptree.errors import InputError, unknown_name
 from ptree.files.container import Container, is_container
 from ptree.store.columns import rating_table
 from ptree.store.rows import Axis
 from ptree.store.store import Store
+
+_RATING_COLUMNS = ("user", "item", "rating", "date")
 
 
 class Source:
@@ -28,6 +30,9 @@ class Source:
     def everything(self) -> PTree:
         form = backend_for("bitarray", len(self.table))
         return PTree.wrap(form.full, form, self.table.universe)
+
+    def column(self, name: str) -> Column:
+        return self.table[name]
 
     def member(self, axis: Axis, id: Any) -> Column:
         raise InputError(f"{axis.noun}() needs ratings, and this is a table")
@@ -43,6 +48,12 @@ class FrameSource(Source):
         makers = column_makers(frame, "bitarray", decimals)
         super().__init__(Table.lazy(Universe(frame.height), makers), decimals)
         self._frame = frame
+
+    def column(self, name: str) -> Column:
+        if name in _RATING_COLUMNS and name not in self.table:
+            error = unknown_name("column", name, self.table.columns)
+            raise InputError(f"{error}. To read the file as ratings, give --ratings")
+        return super().column(name)
 
     def rows(self, mask: PTree, columns: Sequence[str] | None = None) -> pl.DataFrame:
         chosen = pl.DataFrame([self._frame[name] for name in self.table.named(columns)])
@@ -62,7 +73,7 @@ class StoreSource(Source):
             if columns:
                 raise InputError(f"the rows are {mask.universe.noun}s, which have only their IDs")
             return mask.universe.names(mask.numbers()).to_frame()
-        undated = ["user", "item", "rating"] if self.store.dates is None else None
+        undated = _RATING_COLUMNS[:-1] if self.store.dates is None else None
         return super().rows(mask, columns or undated)
 
 

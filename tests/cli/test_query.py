@@ -79,7 +79,7 @@ def test_answers(ptree_cli, table, expression, expected):
         ("maen(a)", "nearest is 'mean'", "maen"),
         ("top(a)", "top(x, k[, mask])", "top(a)"),
         ("µ > 1", "--decimals", "µ"),
-        ("item(1) > 1", "", ""),
+        ("rating > 1", "give --ratings", "rating"),
         ("a.__class__", "unknown attribute", "a.__class__"),
         ("open('x')", "unknown function", "open"),
         ("[x for x in a]", "not part of", "[x for x in a]"),
@@ -90,14 +90,11 @@ def test_answers(ptree_cli, table, expression, expected):
     ],
 )
 def test_faults_are_pointed_at(ptree_cli, table, expression, message, pointed):
-    if not message:
-        table = table.with_suffix(".ptree")
-        ptree_cli("query", table.with_suffix(".csv"), "-o", table, "--decimals", 2)
     code, out, err = ptree_cli("query", table, expression)
     *_, cause, line, carets = err.splitlines()
     assert (code, out) == (2, "")
-    assert (message or "needs ratings") in cause
-    assert line[carets.index("^") : len(carets)] == (pointed or "item(1)")
+    assert message in cause
+    assert line[carets.index("^") : len(carets)] == pointed
 
 
 @pytest.mark.parametrize(
@@ -131,11 +128,20 @@ def test_outputs(ptree_cli, table, tmp_path):
     for name in ("o.parquet", "o.ptree", "o.csv"):
         ptree_cli("query", table, "a > 1", "-o", tmp_path / name)
         assert ptree_cli("query", tmp_path / name, "town == '=1+1'", "-a", "max(a)").out == "5\n"
+    assert "needs ratings" in ptree_cli("query", tmp_path / "o.ptree", "item(1)").err
     ptree_cli("query", table, "a > 1", "-o", tmp_path / "o.roaring")
     assert list(BitMap.deserialize((tmp_path / "o.roaring").read_bytes())) == [1, 2, 3]
     shown = ptree_cli("query", table, "a > 1", "--view", "--plot", tmp_path / "o.svg")
     assert "├─ [0, 4)  3  mixed" in shown.out
     assert "pure 1" in (tmp_path / "o.svg").read_text()
+
+
+def test_types_that_csv_lacks(ptree_cli, table, tmp_path):
+    assert ptree_cli("query", table, "day - '2019-12-30'", "--limit", 1).out == "row,value\n0,P2D\n"
+    path, tags = tmp_path / "t.parquet", pl.Series(["=1+1"], dtype=pl.Categorical)
+    pl.DataFrame({"tag": tags, "parts": [[1]]}).write_parquet(path)
+    assert ptree_cli("query", path, "--select", "tag").out == "tag\n'=1+1\n"
+    assert "CSV cannot hold 'parts'" in ptree_cli("query", path, "--rows").err
 
 
 def test_ratings(ptree_cli, store, tmp_path):
