@@ -16,7 +16,7 @@ from ptree.runtime.threads import parallel, weighted_chunks
 from ptree.store.pairs import Cells
 from ptree.store.rows import Rows, starts_of
 
-_SEATS_A_SWEEP = 1 << 25
+_SEATS_A_SWEEP = 1 << 24
 _SEATS_A_COUNT = 1 << 16
 _ENTRIES_A_POLL = 1 << 20
 _PRODUCTS_A_COUNT = 1 << 22  # the more that share a sweep of the voters, the better

@@ -69,7 +69,7 @@ def rating_grid(store: Store, rows: Rows) -> Grid:
 
 def best_step(bits: int) -> float:
     """In σ: about the step that rounds a bell curve with the least error."""
-    return {2: 1.2, 3: 0.65, 4: 0.35}.get(bits, 6.4 / 2**bits)
+    return {2: 1.2, 3: 0.6, 4: 0.35}.get(bits, 6.4 / 2**bits)
 
 
 def spread_around(expected: Expectation, store: Store) -> float:

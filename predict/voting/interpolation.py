@@ -1,8 +1,10 @@
 """Bell and Koren's jointly solved weights: min wᵀAw − 2bᵀw for 0 ≤ w ≤ 1.
 
 A holds the mean products of the voters' residuals with each other, and b with the target's.
-Each is shrunk by the size of its co-support.
+Each is shrunk, the more the smaller its co-support, towards the panel's own mean product.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +24,13 @@ _SWEEPS = 30
 _SETTLED = 1e-5
 
 
+class _Products(NamedTuple):
+    totals: Floats  # Σxy, in variances
+    sizes: Ints
+
+
 def interpolation_weights(field: Field, panels: Panels, with_target: Overlap) -> Floats:
-    settings, variance = field.settings, field.state.spread**2
-
-    def shrunk(overlap: Overlap) -> Floats:
-        return overlap.xy / (variance * np.maximum(overlap.n + settings.interpolation_shrinkage, 1))
-
+    settings, unit = field.settings, field.state.spread**-2
     # Each voter meets the panel up to itself. Sorted by voter, each is one target of a sweep.
     order = np.argsort(panels.voters, kind="stable")
     firsts = np.repeat(panels.starts[:-1], panels.sizes)[order]
@@ -37,23 +40,47 @@ def interpolation_weights(field: Field, panels: Panels, with_target: Overlap) ->
     places = np.empty_like(order)
     places[order] = met.starts[:-1]
     weights, matrix = np.zeros(len(order)), np.empty((panels.sizes.max(initial=0),) * 2)
-    products = shrunk(among), shrunk(with_target)
-    _solve_all(panels.starts, places, *products, settings.interpolation_ridge, matrix, weights)
+    products = (_Products(overlap.xy * unit, overlap.n) for overlap in (among, with_target))
+    penalties = settings.interpolation_shrinkage, settings.interpolation_ridge
+    _solve_all(panels.starts, places, *products, penalties, matrix, weights)
     return weights
 
 
 @kernel
 def _solve_all(
-    starts: Ints, places: Ints, among: Floats, b: Floats, ridge: float, a: Floats, weights: Floats
+    starts: Ints,
+    places: Ints,
+    among: _Products,
+    with_target: _Products,
+    penalties: tuple[float, float],
+    a: Floats,
+    weights: Floats,
 ) -> None:
-    """`among[places[v] + j]` is the product of voter v with the j-th of its panel."""
+    """Entry `places[v] + j` of `among` is voter v with the j-th of its panel."""
+    shrinkage, ridge = penalties
     for pair in range(len(starts) - 1):
         start, stop = starts[pair], starts[pair + 1]
+        typical, b = _typical(among, places[start:stop]), with_target.totals[start:stop]
         for i in range(stop - start):
             for j in range(i):
-                a[i, j] = a[j, i] = among[places[start + i] + j]
-            a[i, i] = 1 + ridge
-        _descend(a, b[start:stop], weights[start:stop])
+                a[i, j] = a[j, i] = _shrunk(among, places[start + i] + j, typical, shrinkage)
+            a[i, i], b[i] = 1 + ridge, _shrunk(with_target, start + i, typical, shrinkage)
+        _descend(a, b, weights[start:stop])
+
+
+@inline
+def _typical(among: _Products, places: Ints) -> float:
+    total = size = 0.0
+    for i in range(len(places)):
+        for j in range(places[i], places[i] + i):
+            total, size = total + among.totals[j], size + among.sizes[j]
+    return total / max(size, 1.0)
+
+
+@inline
+def _shrunk(products: _Products, entry: int, typical: float, shrinkage: float) -> float:
+    total, size = products.totals[entry] + shrinkage * typical, products.sizes[entry] + shrinkage
+    return float(total / max(size, 1.0))
 
 
 @inline

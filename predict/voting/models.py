@@ -15,7 +15,7 @@ from ptree.predict.models.settings import Settings
 from ptree.predict.voting.election import Outcome, elect
 from ptree.predict.voting.field import Field, SideState
 from ptree.predict.voting.newcomers import with_newcomer
-from ptree.predict.voting.settings import ItemVoteSettings, SideSettings, UserVoteSettings
+from ptree.predict.voting.settings import SideSettings, UserVoteSettings
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
 from ptree.store.store import Store
@@ -61,7 +61,7 @@ class Voting(Model[SettingsT, Sides]):
         fields = []
         for axis, settings, _ in self.sides:
             if (key := repr(settings.base)) not in bases:
-                bases[key] = self.sibling(settings.base).fit(store, known=known)
+                bases[key] = self.fitted_sibling(settings.base, store, known)
             fields.append(Field.learned(store, axis, settings, bases[key]))
         self._just_learned = fields
         return Sides([field.state for field in fields])
@@ -103,11 +103,11 @@ class Voting(Model[SettingsT, Sides]):
         return Estimates(scores, voted.any(axis=0), np.transpose(evidence), funnel)
 
 
-class ItemVote(Voting[ItemVoteSettings]):
+class ItemVote(Voting[SideSettings]):
     """The items that the user rated vote on the asked item."""
 
     name = "item-vote"
-    Settings = ItemVoteSettings
+    Settings = SideSettings
 
     @property
     def sides(self) -> list[Side]:
@@ -128,7 +128,7 @@ class UserVote(Voting[UserVoteSettings]):
 class VoteSettings(Settings):
     item_weight: float = pydantic.Field(0.6, ge=0, description="The weight of item voting.")
     user_weight: float = pydantic.Field(0.4, ge=0, description="The weight of user voting.")
-    item: ItemVoteSettings = pydantic.Field(ItemVoteSettings(), description="Item voting.")
+    item: SideSettings = pydantic.Field(SideSettings(), description="Item voting.")
     user: UserVoteSettings = pydantic.Field(UserVoteSettings(), description="User voting.")
 
     @pydantic.model_validator(mode="after")

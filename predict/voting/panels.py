@@ -12,10 +12,19 @@ from ptree.arrays import Floats, Ints
 from ptree.engines.sweep import Block
 from ptree.predict.voting.comparing import Survey
 from ptree.predict.voting.overlap import Overlap
-from ptree.predict.voting.shortlists import Chosen, Shortlists, offer, shortlists
+from ptree.predict.voting.shortlists import (
+    Chosen,
+    Open,
+    Shortlists,
+    close,
+    offer,
+    opened,
+    shortlists,
+)
 from ptree.predict.voting.weights import Weigher
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.progress import Advance
+from ptree.runtime.words import lowest_bit, prefetch
 from ptree.store.rows import ABSENT, Rows, position_of, row
 
 LIGHTEST = 1e-300  # a weight of 0 casts no vote
@@ -52,7 +61,9 @@ def from_sweep(
     def consume(block: Block, overlap: Overlap) -> None:
         starts = asked.starts[block.targets.start : block.targets.stop + 1]
         weights, span = weigher.signed_roots(overlap), block.span
-        _offer_raters(weights, starts, asked.numbers, span.raters, span.voters, negative, lists)
+        offered = _Offered(weights, span.voters, negative)
+        passed = block.scratch.array("passed", (span.columns,), np.uint32)
+        _offer_raters(offered, starts, asked.numbers, span.raters, passed, lists)
 
     survey.run(consume, with_raters=True, advance=advance)
     return lists
@@ -65,8 +76,8 @@ def nearest(
     lists = shortlists(np.full(len(members), count), LIGHTEST)
 
     def consume(block: Block, overlap: Overlap) -> None:
-        weights = weigher.signed_roots(overlap)
-        _offer_all(weights, block.targets.start, members, block.span.voters, negative, lists)
+        offered = _Offered(weigher.signed_roots(overlap), block.span.voters, negative)
+        _offer_all(offered, members[block.targets], lists.part(block.targets))
 
     survey.run(consume, with_raters=False, advance=advance)
     return lists
@@ -81,40 +92,64 @@ def from_neighbours(
     return lists
 
 
+class _Offered(NamedTuple):
+    weights: Floats  # [target, column]
+    voters: Ints  # of each column
+    negative: bool  # whether a negative weight counts by its size
+
+
 @inline
-def _offer_voter(lists: Shortlists, number: int, weight: float, voter: int) -> float:
-    return offer(lists, number, abs(weight), 2 * voter + (weight < 0))
+def _key(weight: float, negative: bool) -> float:
+    return max(weight, weight * (1.0 - 2.0 * negative))
+
+
+@inline
+def _offer_voter(shortlist: Open, weight: float, voter: int) -> Open:
+    return offer(shortlist, abs(weight), 2 * voter + (weight < 0))
 
 
 @kernel
 def _offer_raters(
-    weights: Floats,
-    starts: Ints,
-    askers: Ints,
-    raters: Rows,
-    voters: Ints,
-    negative: bool,
-    lists: Shortlists,
+    offered: _Offered, starts: Ints, askers: Ints, raters: Rows, passed: Ints, lists: Shortlists
 ) -> None:
-    for target in range(len(weights)):
-        own = weights[target]
+    for target in range(len(offered.weights)):
+        weights = offered.weights[target]
         for pair in range(starts[target], starts[target + 1]):
-            bar = lists.bars[pair]
+            _look_ahead(raters, askers, pair, lists)
+            bar, count = lists.bars[pair], np.uint64(0)
             for column in row(raters, askers[pair])[0]:
-                if (abs(own[column]) if negative else own[column]) >= bar:
-                    bar = _offer_voter(lists, pair, own[column], voters[column])
+                passed[count] = column
+                count += np.uint64(_key(weights[column], offered.negative) >= bar)
+            if count:
+                shortlist = opened(lists, pair)
+                for column in passed[:count]:
+                    shortlist = _offer_voter(shortlist, weights[column], offered.voters[column])
+                close(lists, pair, shortlist)
+
+
+@inline
+def _look_ahead(raters: Rows, askers: Ints, pair: int, lists: Shortlists) -> None:
+    soon, later = min(pair + 2, len(askers) - 1), min(pair + 4, len(askers) - 1)
+    prefetch(raters.starts, askers[later])
+    prefetch(raters.numbers, raters.starts[askers[soon]])
+    prefetch(lists.keys, lists.starts[soon] + lists.sizes[soon])
+    prefetch(lists.tags, lists.starts[soon] + lists.sizes[soon])
 
 
 @kernel
-def _offer_all(
-    weights: Floats, first: int, members: Ints, voters: Ints, negative: bool, lists: Shortlists
-) -> None:
-    for target in range(first, first + len(weights)):
-        own, bar = weights[target - first], lists.bars[target]
-        for column in range(len(voters)):
-            key = abs(own[column]) if negative else own[column]
-            if key >= bar and voters[column] != members[target]:
-                bar = _offer_voter(lists, target, own[column], voters[column])
+def _offer_all(offered: _Offered, members: Ints, lists: Shortlists) -> None:
+    for target in range(len(members)):
+        weights, shortlist = offered.weights[target], opened(lists, target)
+        for start in range(0, len(offered.voters), 64):
+            strip, voters = weights[start:], offered.voters[start : start + 64]
+            passing = 0
+            for i in range(len(voters)):
+                passing |= (_key(strip[i], offered.negative) >= shortlist.bar) << i
+            while passing:
+                i, passing = lowest_bit(passing), passing & (passing - 1)
+                if voters[i] != members[target]:
+                    shortlist = _offer_voter(shortlist, strip[i], voters[i])
+        close(lists, target, shortlist)
 
 
 @kernel
@@ -123,6 +158,8 @@ def _offer_neighbours(
 ) -> None:
     for pair in range(len(targets)):
         (voters, weights), possible = row(neighbours, targets[pair]), row(rated, askers[pair])[0]
+        shortlist = opened(lists, pair)
         for i in range(len(voters)):
-            if abs(weights[i]) >= lists.bars[pair] and position_of(possible, voters[i]) != ABSENT:
-                _offer_voter(lists, pair, weights[i], voters[i])
+            if abs(weights[i]) >= shortlist.bar and position_of(possible, voters[i]) != ABSENT:
+                shortlist = _offer_voter(shortlist, weights[i], voters[i])
+        close(lists, pair, shortlist)

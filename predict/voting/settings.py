@@ -96,16 +96,16 @@ class SideSettings(Gaussians):
         0, ge=0, description="Multiply a weight by min(n, this) / this; 0 is off."
     )
     shrinkage: float = Field(100.0, ge=0, description="Multiply a weight by n / (n + this).")
-    power: float = Field(1.0, gt=0, description="Raise a weight's size to this power.")
+    power: float = Field(2.0, gt=0, description="Raise a weight's size to this power.")
     fisher: bool = Field(False, description="Weigh by the Fisher bound of the similarity.")
     negative: bool = Field(False, description="Let negative weights vote, reversed.")
     voters: int = Field(30, ge=0, description="How many of the heaviest vote; 0 is all.")
     vote: Literal["residual", "raw", "shifted", "co-shifted", "z-score", "interpolated"] = Field(
         "residual", description="What a voter's rating says of the target's."
     )
-    damping: float = Field(0.1, ge=0, description="The weight of a vote for the base itself.")
+    damping: float = Field(0.025, ge=0, description="The weight of a vote for the base itself.")
     interpolation_shrinkage: float = Field(
-        50.0, ge=0, description="Co-ratings' worth of pull on the products that are interpolated."
+        200.0, ge=0, description="Co-ratings' worth of pull on the products that are interpolated."
     )
     interpolation_ridge: float = Field(
         0.1, gt=0, description="The penalty on interpolation weights, in residual variances."
@@ -143,9 +143,6 @@ def _with_default(key: str, default: Any) -> Any:
     return Field(default, ge=0, description=SideSettings.model_fields[key].description)
 
 
-class ItemVoteSettings(SideSettings):
-    pass
-
-
 class UserVoteSettings(SideSettings):
-    pass
+    voters: int = _with_default("voters", 60)
+    damping: float = _with_default("damping", 0.04)

@@ -1,4 +1,8 @@
-"""The best few of each of many lists, by key and then by lowest tag."""
+"""The best few of each of many lists, by key and then by lowest tag.
+
+A list has room for twice what it keeps. Offers are appended, and a full list is cut back to its
+better half. Neither step branches on a key, which makes this several times as fast as a heap.
+"""
 
 from typing import NamedTuple
 
@@ -7,12 +11,13 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel, weighted_chunks
-from ptree.store.rows import ranges, starts_of
+from ptree.store.rows import starts_of
+
+_ONE = np.uint64(1)
+_FEW = 48  # up to here, counting the members that come earlier beats splitting the list
 
 
 class Shortlists(NamedTuple):
-    """Each list is a heap with its worst member on top."""
-
     starts: Ints  # of each list's room
     keys: Floats
     tags: Ints
@@ -33,27 +38,10 @@ class Chosen(NamedTuple):
     tags: Ints
 
 
-def shortlists(room: Ints, lowest: float = -np.inf) -> Shortlists:
-    starts = starts_of(room)
+def shortlists(counts: Ints, lowest: float = -np.inf) -> Shortlists:
+    starts, bars = starts_of(2 * counts), np.where(counts, lowest, np.inf)
     keys, tags = np.empty(starts[-1]), np.empty(starts[-1], np.uint32)
-    return Shortlists(
-        starts, keys, tags, np.zeros(len(room), np.int64), np.where(room, lowest, np.inf)
-    )
-
-
-def ranked(lists: Shortlists) -> Chosen:
-    """Each list from the best down."""
-    runs = weighted_chunks(lists.starts, 1 << 16)
-    parallel(lambda run: _sort(lists, run.start, run.stop), runs)
-    return _without_gaps(lists)
-
-
-def by_tag(lists: Shortlists) -> Chosen:
-    """Each list in the order of its tags."""
-    runs = weighted_chunks(lists.starts, 1 << 16)
-    spare = (np.empty(lists.sizes.max(initial=0)), np.empty(lists.sizes.max(initial=0), np.uint32))
-    parallel(lambda run: _sort_by_tag(lists, run.start, run.stop, *map(np.copy, spare)), runs)
-    return _without_gaps(lists)
+    return Shortlists(starts, keys, tags, np.zeros(len(counts), np.int64), bars)
 
 
 def best_of_each(starts: Ints, keys: Floats, count: int, lowest: float = -np.inf) -> Shortlists:
@@ -63,90 +51,130 @@ def best_of_each(starts: Ints, keys: Floats, count: int, lowest: float = -np.inf
     return lists
 
 
-def _without_gaps(lists: Shortlists) -> Chosen:
-    if lists.sizes.sum() == len(lists.keys):
-        return Chosen(lists.starts, lists.keys, lists.tags)
-    filled = ranges(lists.starts[:-1], lists.sizes)
-    return Chosen(starts_of(lists.sizes), lists.keys[filled], lists.tags[filled])
+def ranked(lists: Shortlists) -> Chosen:
+    """Each list from the best down."""
+    return _finished(lists, by_key=True)
+
+
+def by_tag(lists: Shortlists) -> Chosen:
+    """Each list in the order of its tags."""
+    return _finished(lists, by_key=False)
+
+
+def _finished(lists: Shortlists, by_key: bool) -> Chosen:
+    starts = starts_of(np.minimum(lists.sizes, np.diff(lists.starts) // 2))
+    chosen = Chosen(starts, np.empty(starts[-1]), np.empty(starts[-1], np.uint32))
+    runs = weighted_chunks(starts, 1 << 16)
+    parallel(lambda run: _finish(lists, run.start, run.stop, by_key, chosen), runs)
+    return chosen
+
+
+class Open(NamedTuple):
+    """One list while it takes offers."""
+
+    keys: Floats
+    tags: Ints
+    size: np.uint64
+    bar: float
 
 
 @inline
-def offer(lists: Shortlists, number: int, key: float, tag: int) -> float:
-    """Offer a key that reaches the list's bar. Returns the new bar."""
+def opened(lists: Shortlists, number: int) -> Open:
     start, stop = lists.starts[number], lists.starts[number + 1]
-    keys, tags, size = lists.keys[start:stop], lists.tags[start:stop], lists.sizes[number]
-    if size < len(keys):
-        keys[size], tags[size], lists.sizes[number] = key, tag, size + 1
-        if size + 1 < len(keys):
-            return float(lists.bars[number])
-        _make_heap(keys, tags)
-    elif _is_worse(keys[0], tags[0], key, tag):
-        _sink(keys, tags, 0, key, tag)
-    lists.bars[number] = keys[0]
-    return float(keys[0])
+    size = np.uint64(lists.sizes[number])
+    return Open(lists.keys[start:stop], lists.tags[start:stop], size, lists.bars[number])
 
 
 @inline
-def _is_worse(key: float, tag: int, other_key: float, other_tag: int) -> bool:
-    return (key < other_key) | ((key == other_key) & (tag > other_tag))
+def close(lists: Shortlists, number: int, shortlist: Open) -> None:
+    lists.sizes[number], lists.bars[number] = shortlist.size, shortlist.bar
 
 
 @inline
-def _make_heap(keys: Floats, tags: Ints) -> None:
-    for place in range((len(keys) >> 1) - 1, -1, -1):
-        _sink(keys, tags, place, keys[place], tags[place])
+def offer(shortlist: Open, key: float, tag: int) -> Open:
+    """The list must have room for at least one member."""
+    keys, tags, size, bar = shortlist
+    keys[size], tags[size] = key, tag
+    size += np.uint64(key >= bar)
+    if size == len(keys):
+        size >>= _ONE
+        bar = _select(keys, tags, np.int64(size))  # type: ignore[arg-type]
+    return Open(keys, tags, size, bar)
 
 
 @inline
-def _sink(keys: Floats, tags: Ints, start: int, key: float, tag: int) -> None:
-    """Put a member at `start`, or as far below it as it belongs."""
-    one, last, place = np.uint64(1), np.uint64(len(keys) - 1), np.uint64(start)
-    while place + place < last:
-        left = place + place + one
-        right = min(left + one, last)
-        child = left + np.uint64(_is_worse(keys[right], tags[right], keys[left], tags[left]))
-        if not _is_worse(keys[child], tags[child], key, tag):
-            break
-        keys[place], tags[place], place = keys[child], tags[child], child
-    keys[place], tags[place] = key, tag
+def _is_better(key: float, tag: int, other_key: float, other_tag: int) -> bool:
+    return (key > other_key) | ((key == other_key) & (tag < other_tag))
 
 
 @inline
-def _heapsort(keys: Floats, tags: Ints) -> None:
-    _make_heap(keys, tags)
-    for last in range(len(keys) - 1, 0, -1):
-        key, tag = keys[last], tags[last]
-        keys[last], tags[last] = keys[0], tags[0]
-        _sink(keys[:last], tags[:last], 0, key, tag)
+def _partition(keys: Floats, tags: Ints, first: int, last: int, by_key: bool) -> int:
+    """Move what comes before the middle member of `first..last` ahead of it; return its place."""
+    low, middle, high = np.uint64(first), np.uint64((first + last) >> 1), np.uint64(last)
+    pivot, pivot_tag = keys[middle], tags[middle]
+    keys[middle], tags[middle], place = keys[high], tags[high], low
+    for i in range(low, high):
+        key, tag = keys[i], tags[i]
+        keys[i], tags[i] = keys[place], tags[place]
+        keys[place], tags[place] = key, tag
+        place += np.uint64(_is_better(key, tag, pivot, pivot_tag) if by_key else tag < pivot_tag)
+    keys[high], tags[high] = keys[place], tags[place]
+    keys[place], tags[place] = pivot, pivot_tag
+    return np.int64(place)  # type: ignore[return-value]
+
+
+@inline
+def _select(keys: Floats, tags: Ints, count: int) -> float:
+    """Move the `count` best to the front, and return the key of the worst of them."""
+    first, last = 0, len(keys) - 1
+    while first < last:
+        place = _partition(keys, tags, first, last, True)
+        first = place + 1 if place <= count - 1 else first
+        last = place - 1 if place >= count - 1 else last
+    return float(keys[count - 1])
+
+
+@inline
+def _sort_into(keys: Floats, tags: Ints, by_key: bool, out_keys: Floats, out_tags: Ints) -> None:
+    """Quicksort from the left. Until it is sorted, a run's first `out_tags` holds its end."""
+    first, last = 0, len(keys) - 1
+    while first < len(keys):
+        while last - first >= _FEW:
+            place = _partition(keys, tags, first, last, by_key)
+            out_tags[place] = place
+            if place < last:
+                out_tags[place + 1] = last
+            last = max(place - 1, first)
+        run = slice(first, last + 1)
+        _count_into(keys[run], tags[run], by_key, out_keys[run], out_tags[run])
+        first = last + 1
+        last = out_tags[min(first, len(keys) - 1)]
+
+
+@inline
+def _count_into(keys: Floats, tags: Ints, by_key: bool, out_keys: Floats, out_tags: Ints) -> None:
+    for i in range(len(keys)):
+        key, tag, place = keys[i], tags[i], 0
+        for j in range(len(keys)):
+            place += _is_better(keys[j], tags[j], key, tag) if by_key else tags[j] < tag
+        out_keys[place], out_tags[place] = key, tag
 
 
 @kernel
-def _sort(lists: Shortlists, first: int, last: int) -> None:
+def _finish(lists: Shortlists, first: int, last: int, by_key: bool, chosen: Chosen) -> None:
     for number in range(first, last):
-        start, stop = lists.starts[number], lists.starts[number] + lists.sizes[number]
-        _heapsort(lists.keys[start:stop], lists.tags[start:stop])
-
-
-@kernel
-def _sort_by_tag(
-    lists: Shortlists, first: int, last: int, old_keys: Floats, old_tags: Ints
-) -> None:
-    """Counting the lower tags takes no branch, which beats sorting on short lists."""
-    for number in range(first, last):
-        start, size = lists.starts[number], lists.sizes[number]
-        for i in range(size):
-            old_keys[i], old_tags[i] = lists.keys[start + i], lists.tags[start + i]
-        for i in range(size):
-            place = np.int32(0)
-            for j in range(size):
-                place = np.int32(place + (old_tags[j] < old_tags[i]))
-            lists.keys[start + place], lists.tags[start + place] = old_keys[i], old_tags[i]
+        keys, tags, size, _ = opened(lists, number)
+        start, stop = chosen.starts[number], chosen.starts[number + 1]
+        if np.int64(size) > stop - start:
+            _select(keys[:size], tags[:size], stop - start)
+        out = chosen.keys[start:stop], chosen.tags[start:stop]
+        _sort_into(keys[: stop - start], tags[: stop - start], by_key, *out)
 
 
 @kernel
 def _offer_runs(starts: Ints, keys: Floats, lists: Shortlists) -> None:
     for number in range(len(starts) - 1):
-        run, bar = keys[starts[number] : starts[number + 1]], lists.bars[number]
+        run, shortlist = keys[starts[number] : starts[number + 1]], opened(lists, number)
         for position in range(len(run)):
-            if run[position] >= bar:
-                bar = offer(lists, number, run[position], position)
+            shortlist = offer(shortlist, run[position], position)
+        close(lists, number, shortlist)

@@ -9,6 +9,7 @@ import numpy as np
 from ptree.arrays import Ints
 from ptree.errors import InputError
 from ptree.runtime.jit import inline
+from ptree.runtime.words import popcount
 
 Term = tuple[int, int]
 
@@ -84,7 +85,6 @@ class Lists(NamedTuple):
 
 @inline
 def bit_length(value: int) -> int:
-    bits = 0
-    while value >> bits:
-        bits += 1
-    return bits
+    for shift in (1, 2, 4, 8, 16, 32):
+        value |= value >> shift
+    return int(popcount(value))

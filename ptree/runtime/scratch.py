@@ -11,13 +11,17 @@ from ptree.arrays import Array
 
 Value = TypeVar("Value")
 
-CACHE_LINE = 64
+_CACHE_LINE = 64
+_HUGE_PAGE = 2 << 20
 
 
-def aligned(buffer: Array) -> Array:
-    """The part of a byte buffer from its first cache line on. It needs `CACHE_LINE` to spare."""
-    skipped = -buffer.ctypes.data % CACHE_LINE
-    return buffer[skipped : skipped + len(buffer) - CACHE_LINE]
+def blank_bytes(size: int) -> Array:
+    """Zeros that start on a cache line, or on a huge page if they would fill half of one."""
+    unit = _HUGE_PAGE if 2 * size >= _HUGE_PAGE else _CACHE_LINE
+    # numpy asks for huge pages from 4 MiB on. The spare ones are never touched.
+    memory = np.zeros(size + 2 * unit, np.uint8)
+    start = -memory.ctypes.data % unit
+    return memory[start : start + size]
 
 
 class Scratch(threading.local):
@@ -30,7 +34,7 @@ class Scratch(threading.local):
         """An array that holds anything, and is valid until this thread asks for `name` again."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if name not in self._buffers or len(self._buffers[name]) < size:
-            self._buffers[name] = aligned(np.empty(size + CACHE_LINE, np.uint8))
+            self._buffers[name] = blank_bytes(size)
         return self._buffers[name][:size].view(dtype).reshape(shape)
 
 

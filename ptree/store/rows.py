@@ -156,9 +156,29 @@ def tally(keys: Ints, counts: Ints) -> None:
 
 @kernel
 def _find(rows: Rows, owners: Ints, numbers: Ints, found: Ints) -> None:
-    for i in range(len(owners)):
-        place = ABSENT if owners[i] < 0 else position_of(row(rows, owners[i])[0], numbers[i])
-        found[i] = ABSENT if place == ABSENT else rows.starts[owners[i]] + place
+    first = 0
+    while first < len(owners):
+        owner, last = owners[first], first + 1
+        while last < min(len(owners), first + 256) and owners[last] == owner:
+            last += 1
+        if owner < 0 or rows.starts[owner] == rows.starts[owner + 1]:
+            found[first:last] = ABSENT
+        else:
+            _search_together(rows, owner, numbers[first:last], found[first:last])
+        first = last
+
+
+@inline
+def _search_together(rows: Rows, owner: int, wanted: Ints, found: Ints) -> None:
+    """Binary searches of one row, in step, so that none waits for its own last read."""
+    found[:], size = rows.starts[owner], rows.starts[owner + 1] - rows.starts[owner]
+    while size > 1:
+        half = size >> 1
+        for i in range(len(wanted)):
+            found[i] += half * (rows.numbers[np.uint64(found[i] + half)] <= wanted[i])
+        size -= half
+    for i in range(len(wanted)):
+        found[i] = found[i] if rows.numbers[found[i]] == wanted[i] else ABSENT
 
 
 @kernel

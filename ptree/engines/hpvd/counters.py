@@ -19,11 +19,25 @@ from ptree.engines.sums import Sums, bit_length
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.scratch import Scratch
 from ptree.runtime.threads import parallel
-from ptree.runtime.words import LANES, WORD_BITS, Word, filled, load, spread, store
+from ptree.runtime.words import (
+    LANES,
+    WORD_BITS,
+    Word,
+    filled,
+    load,
+    lowest_bit,
+    prefetch,
+    spread,
+    store,
+)
 from ptree.store.rows import Rows, row, starts_of
 
-_LOW_BITS = 6  # of a running count, which stay in registers
+_LOW_BITS = 8  # of a running count, which every block of eight dimensions updates
 _BATCH = 1 << _LOW_BITS  # so many additions overflow them at most once
+_LOOK_AHEAD = 24
+_RIPPLE = 4  # bits that an addition takes in one step
+
+_Four = tuple[int, int, int, int]
 
 
 class Circuit(NamedTuple):
@@ -63,7 +77,8 @@ def circuit_of(sums: Sums) -> tuple[Planes, Circuit]:
 def grouped(targets: Rows, code_count: int) -> Groups:
     firsts = starts_of(np.minimum(targets.sizes, code_count))
     codes, ends = np.empty((2, firsts[-1]), np.int64)
-    groups = Groups(targets.starts, np.empty_like(targets.numbers), firsts, codes, ends)
+    dimensions = np.zeros(len(targets.numbers) + 8, np.uint32)  # a block to look ahead into
+    groups = Groups(targets.starts, dimensions, firsts, codes, ends)
     parallel(
         lambda run: _group(targets, run.start, run.stop, np.empty(code_count, np.int64), groups),
         targets.tasks(),
@@ -73,14 +88,18 @@ def grouped(targets: Rows, code_count: int) -> Groups:
 
 def count(groups: Groups, run: slice, tile: Tile, circuit: Circuit, scratch: Scratch) -> Ints:
     """`counters[target, sum]`: the bits of that sum from the lowest, a word of voters each."""
-    largest = int(np.diff(groups.starts[run.start : run.stop + 1]).max() * circuit.largest.max())
-    length = max(largest.bit_length() + 1, _LOW_BITS) * LANES
+    size, largest = np.diff(groups.starts[run.start : run.stop + 1]).max(), circuit.largest.max()
+    # With room above for the last step of a ripple, and for a running count's overflow.
+    length = (max(int(size * largest).bit_length() + 1, _LOW_BITS) + _RIPPLE) * LANES
     shape = (run.stop - run.start, len(circuit.largest), length)
     counters = scratch.array("counters", shape, np.uint64)
-    running = scratch.array("running", (circuit.plane_count, length), np.uint64)
-    batch = scratch.array("batch", (_BATCH + 8,), np.uint32)
-    depths = scratch.array("depths", circuit.largest.shape, np.int64)
-    _count(groups, run.start, tile, circuit, _Space(running, batch, depths), counters)
+    space = _Space(
+        scratch.array("running", (circuit.plane_count, length), np.uint64),
+        scratch.array("batch", (_BATCH + 8,), np.uint32),
+        scratch.array("coming", (8,), np.uint32),
+        scratch.array("additions", (32 * len(circuit.sums) + 1, 4), np.int64),
+    )
+    _count(groups, run.start, tile, circuit, space, counters)
     return counters
 
 
@@ -95,7 +114,8 @@ def unpack(
 class _Space(NamedTuple):
     running: Ints  # a count for each plane
     batch: Ints  # offsets into the tile
-    depths: Ints  # of each sum's counter
+    coming: Ints  # and those to prefetch
+    additions: Ints  # rows of (sum, plane, shift, sign)
 
 
 @inline
@@ -108,114 +128,151 @@ def _depth(size: int, largest: int) -> int:
 def _count(
     groups: Groups, first: int, tile: Tile, circuit: Circuit, space: _Space, counters: Ints
 ) -> None:
+    largest = 0
+    for bound in circuit.largest:
+        largest = max(largest, bound)
     for place in range(len(counters)):
         start, stop = groups.starts[first + place], groups.starts[first + place + 1]
-        size, group = stop - start, groups.firsts[first + place]
-        _reset(size, circuit, space, counters[place])
-        count_depth = bit_length(size)
+        group, size, sums = groups.firsts[first + place], stop - start, counters[place]
+        depth = _depth(size, largest)
+        _clear(sums, depth)
+        _clear(space.running, max(depth, _LOW_BITS))
         while start < stop:
             end = groups.ends[group]
-            _add_dimensions(groups.dimensions[start:end], tile, count_depth, space)
+            for batch in range(start, end, _BATCH):
+                _add_batch(groups.dimensions, batch, min(batch + _BATCH, end), tile, space)
+                if size >= _BATCH:
+                    _carry_overflow(space.running, depth)
             following = groups.codes[group + 1] if end < stop else circuit.features.shape[1] - 1
-            _close_group(groups.codes[group], following, circuit, space, counters[place])
+            for addition in range(_list_additions(groups.codes[group], following, circuit, space)):
+                _add_shifted(sums, space, np.uint64(addition), depth)
             start, group = end, group + 1
 
 
 @inline
-def _reset(size: int, circuit: Circuit, space: _Space, counters: Ints) -> None:
-    deepest = _LOW_BITS
-    for term in range(len(counters)):
-        space.depths[term] = _depth(size, circuit.largest[term])
-        deepest = max(deepest, space.depths[term])
-    for bit in range(deepest):
-        for term in range(len(counters)):
-            store(counters[term], bit * LANES, filled(0))
-        for plane in range(len(space.running)):
-            store(space.running[plane], bit * LANES, filled(0))
+def _clear(counters: Ints, depth: int) -> None:
+    """The last word of each is a running count's overflow."""
+    length = counters.shape[1]
+    for start in range(0, counters.size, length):
+        for step in range(start, start + depth * LANES, _RIPPLE * LANES):
+            for bit in range(_RIPPLE):
+                store(counters, step + bit * LANES, filled(0))
+        store(counters, start + length - LANES, filled(0))
 
 
 @inline
-def _add_dimensions(dimensions: Ints, tile: Tile, depth: int, space: _Space) -> None:
+def _add_batch(dimensions: Ints, start: int, stop: int, tile: Tile, space: _Space) -> None:
     """Add each plane of each dimension to that plane's running count."""
-    for start in range(0, len(dimensions), _BATCH):
-        size = np.uint64(0)
-        for dimension in dimensions[start : start + _BATCH]:
-            offset = tile.offsets[dimension]
-            space.batch[size] = offset
-            size += np.uint64(offset != EMPTY)
-        for padding in range(8):
-            space.batch[size + np.uint64(padding)] = EMPTY
-        for plane in range(len(space.running)):
-            words = tile.words[plane * LANES :]
-            _add_batch(words, space.batch, np.int64(size), space.running[plane], depth)
+    size, planes = np.uint64(0), len(space.running)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        offset = space.batch[size] = tile.offsets[dimensions[i]]
+        size += np.uint64(offset != EMPTY)
+    for padding in range(8):
+        space.batch[size + np.uint64(padding)] = EMPTY
+    for block in range(np.uint64(0), size, np.uint64(8)):
+        first, second = _four(space.batch, block), _four(space.batch, block + np.uint64(4))
+        # The dimensions further on, even the next target's, are fetched meanwhile.
+        ahead = np.uint64(min(start + np.int64(block) + _LOOK_AHEAD, len(dimensions) - 8))
+        coming = _four(dimensions, ahead) + _four(dimensions, ahead + np.uint64(4))
+        for i, dimension in enumerate(coming):
+            space.coming[i] = tile.offsets[dimension]
+        for plane in range(planes):
+            for i in range(8):
+                prefetch(tile.words, space.coming[i] + plane * LANES)
+            _add_eight(tile.words, plane, first, second, space.running)
 
 
 @inline
-def _add_batch(words: Ints, offsets: Ints, size: int, count: Ints, depth: int) -> None:
-    ones, twos, fours = load(count, 0), load(count, LANES), load(count, 2 * LANES)
-    eights, sixteens = load(count, 3 * LANES), load(count, 4 * LANES)
-    thirty_twos, overflow = load(count, 5 * LANES), filled(0)
-    for i in range(0, size, 8):
-        ones, twos, first = _add_four(ones, twos, words, offsets, np.uint64(i))
-        ones, twos, second = _add_four(ones, twos, words, offsets, np.uint64(i + 4))
-        fours, carry = _full_adder(fours, first, second)
-        eights, carry = eights ^ carry, eights & carry
-        sixteens, carry = sixteens ^ carry, sixteens & carry
-        thirty_twos, overflow = thirty_twos ^ carry, overflow | (thirty_twos & carry)
-    for bit, word in enumerate((ones, twos, fours, eights, sixteens, thirty_twos)):
-        store(count, bit * LANES, word)
-    for bit in range(_LOW_BITS, depth):
-        word = load(count, bit * LANES)
-        store(count, bit * LANES, word ^ overflow)
-        overflow &= word
+def _four(offsets: Ints, i: np.uint64) -> _Four:
+    return (
+        offsets[i],
+        offsets[i + np.uint64(1)],
+        offsets[i + np.uint64(2)],
+        offsets[i + np.uint64(3)],
+    )
+
+
+@inline
+def _add_eight(words: Ints, plane: int, first: _Four, second: _Four, running: Ints) -> None:
+    count, overflow = plane * running.shape[1], (plane + 1) * running.shape[1] - LANES
+    ones, twos = load(running, count), load(running, count + LANES)
+    ones, twos, left = _add_four(ones, twos, words, plane * LANES, first)
+    ones, twos, right = _add_four(ones, twos, words, plane * LANES, second)
+    fours, carry = _full_adder(load(running, count + 2 * LANES), left, right)
+    store(running, count, ones)
+    store(running, count + LANES, twos)
+    store(running, count + 2 * LANES, fours)
+    for bit in range(3, _LOW_BITS):
+        word = load(running, count + bit * LANES)
+        store(running, count + bit * LANES, word ^ carry)
+        carry &= word
+    store(running, overflow, load(running, overflow) | carry)
 
 
 @inline
 def _add_four(
-    ones: Word, twos: Word, words: Ints, offsets: Ints, i: np.uint64
+    ones: Word, twos: Word, words: Ints, plane: int, at: _Four
 ) -> tuple[Word, Word, Word]:
     """The new ones and twos, and the carry into the fours."""
-    a, b = load(words, offsets[i]), load(words, offsets[i + np.uint64(1)])
-    c, d = load(words, offsets[i + np.uint64(2)]), load(words, offsets[i + np.uint64(3)])
-    ones, first = _full_adder(ones, a, b)
-    ones, second = _full_adder(ones, c, d)
-    twos, carry = _full_adder(twos, first, second)
+    ones, left = _full_adder(ones, load(words, at[0] + plane), load(words, at[1] + plane))
+    ones, right = _full_adder(ones, load(words, at[2] + plane), load(words, at[3] + plane))
+    twos, carry = _full_adder(twos, left, right)
     return ones, twos, carry
 
 
 @inline
 def _full_adder(a: Word, b: Word, c: Word) -> tuple[Word, Word]:
-    # Written from the sum, the carry is one three-input instruction where the CPU has them.
-    total = a ^ b ^ c
-    return total, (b & c) | (~total & (b | c))
+    """Each result waits on `a` for one instruction only."""
+    either = b ^ c
+    return a ^ either, (a & either) | (b & ~either)
 
 
 @inline
-def _close_group(
-    code: int, following: int, circuit: Circuit, space: _Space, counters: Ints
-) -> None:
+def _carry_overflow(running: Ints, depth: int) -> None:
+    length = running.shape[1]
+    for start in range(0, running.size, length):
+        carry = load(running, start + length - LANES)
+        store(running, start + length - LANES, filled(0))
+        for place in range(start + _LOW_BITS * LANES, start + depth * LANES, LANES):
+            word = load(running, place)
+            store(running, place, word ^ carry)
+            carry &= word
+
+
+@inline
+def _list_additions(code: int, following: int, circuit: Circuit, space: _Space) -> int:
+    """Each wire's factor at the end of a group, in signed binary digits: 7 is 8 − 1."""
+    additions, count = space.additions, np.uint64(0)
     for wire in range(len(circuit.sums)):
-        feature, term = circuit.features[circuit.sources[wire]], circuit.sums[wire]
-        factor = (feature[code] - feature[following]) * circuit.weights[wire]
-        if factor:
-            count = space.running[circuit.planes[wire]]
-            _add_multiple(counters[term], space.depths[term], count, factor)
+        source = np.uint64(circuit.sources[wire])
+        step = (
+            circuit.features[source, np.uint64(code)]
+            - circuit.features[source, np.uint64(following)]
+        )
+        factor = step * circuit.weights[wire]
+        while True:
+            shift = lowest_bit(factor) & 63
+            digit = (2 - (factor >> shift & 3)) * (factor != 0)
+            additions[count, 0], additions[count, 1] = circuit.sums[wire], circuit.planes[wire]
+            additions[count, 2], additions[count, 3] = shift, digit
+            count, factor = count + np.uint64(factor != 0), factor - (digit << shift)
+            if factor == 0:
+                break
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @inline
-def _add_multiple(total: Ints, depth: int, count: Ints, factor: int) -> None:
-    """total += factor · count, modulo 2^depth, with the factor in signed digits: 7 is 8 − 1."""
-    shift = 0
-    while factor:
-        if factor & 1:
-            digit = 2 - (factor & 3)
-            factor -= digit
-            carry = flip = filled(digit >> 1)  # to subtract, add the complement and 1
-            for bit in range(shift, depth):
-                addend = load(count, (bit - shift) * LANES) ^ flip
-                word, carry = _full_adder(carry, load(total, bit * LANES), addend)
-                store(total, bit * LANES, word)
-        factor, shift = factor >> 1, shift + 1
+def _add_shifted(sums: Ints, space: _Space, addition: np.uint64, depth: int) -> None:
+    """sum ± count · 2^shift, modulo 2^depth. To subtract, add the complement and 1."""
+    row, length = space.additions[addition], sums.shape[1]
+    total, count = row[0] * length + row[2] * LANES, row[1] * length
+    carry = flip = filled(row[3] >> 1)
+    for step in range(0, (depth - row[2]) * LANES, _RIPPLE * LANES):
+        for bit in range(_RIPPLE):
+            place = step + bit * LANES
+            addend = load(space.running, count + place) ^ flip
+            word, carry = _full_adder(carry, load(sums, total + place), addend)
+            store(sums, total + place, word)
 
 
 @kernel

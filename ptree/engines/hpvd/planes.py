@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from bitarray import bitarray
 
 from ptree.arrays import Bools, Ints
-from ptree.runtime.scratch import CACHE_LINE, aligned
+from ptree.runtime.scratch import blank_bytes
 
 
 class Planes(NamedTuple):
@@ -50,6 +49,4 @@ def _binary_digits(values: Ints) -> Iterator[tuple[Bools, int]]:
 
 
 def blank_words(count: int) -> Ints:
-    """64-bit words of an empty bitarray, from the start of a cache line."""
-    bits = bitarray(8 * (8 * count + CACHE_LINE), endian="little")
-    return aligned(np.frombuffer(bits, np.uint8)).view(np.uint64)
+    return blank_bytes(8 * count).view(np.uint64)

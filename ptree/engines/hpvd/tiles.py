@@ -6,11 +6,13 @@ import numpy as np
 
 from ptree.arrays import Ints
 from ptree.engines.hpvd.planes import Planes, blank_words
-from ptree.runtime.jit import kernel
+from ptree.runtime.jit import inline, kernel
 from ptree.runtime.words import LANES
 from ptree.store.rows import Rows, row
 
 EMPTY = 0
+
+_BAND = 1024  # dimensions whose planes fit in the cache together
 
 
 class Tile(NamedTuple):
@@ -22,7 +24,7 @@ def build_tile(rows: Rows, voters: Ints, width: int, planes: Planes) -> Tile:
     offsets = np.zeros(width, np.uint32)
     stride = max(planes.size, 1) * LANES
     tile = Tile(offsets, blank_words(_place_dimensions(rows, voters, stride, offsets)))
-    _set_bits(rows, voters, planes, tile)
+    _set_bits(rows, voters, rows.starts[voters], planes, tile)
     return tile
 
 
@@ -40,12 +42,19 @@ def _place_dimensions(rows: Rows, voters: Ints, stride: int, offsets: Ints) -> i
 
 
 @kernel
-def _set_bits(rows: Rows, voters: Ints, planes: Planes, tile: Tile) -> None:
-    for place in range(len(voters)):
-        dimensions, codes = row(rows, voters[place])
-        lane, bit = place >> 6, place & 63
-        for i in range(len(dimensions)):
-            start, membership = tile.offsets[dimensions[i]] + lane, planes.of_code[codes[i]]
-            for plane in range(planes.weights.shape[1]):
-                word = np.uint64(start + plane * LANES)
-                tile.words[word] |= np.uint64((membership >> plane & 1) << bit)
+def _set_bits(rows: Rows, voters: Ints, cursors: Ints, planes: Planes, tile: Tile) -> None:
+    for band_end in range(_BAND, len(tile.offsets) + _BAND, _BAND):
+        for place in range(len(voters)):
+            entry, stop = np.uint64(cursors[place]), np.uint64(rows.starts[voters[place] + 1])
+            while entry < stop and rows.numbers[entry] < band_end:
+                start = tile.offsets[rows.numbers[entry]] + (place >> 6)
+                membership = planes.of_code[rows.codes[entry]]
+                _set_bit(tile.words, start, place & 63, membership, planes.weights.shape[1])
+                entry += np.uint64(1)
+            cursors[place] = entry
+
+
+@inline
+def _set_bit(words: Ints, start: int, bit: int, membership: int, planes: int) -> None:
+    for plane in range(planes):
+        words[np.uint64(start + plane * LANES)] |= np.uint64((membership >> plane & 1) << bit)

@@ -235,14 +235,20 @@ class ReferenceVoter:
     def interpolated(self, target, panel, shared):
         rows, s = self.levels[self.axis], self.settings
 
-        def product(a, b, over):
+        def totals(a, b, over):
             total = sum(rows[a][d] * rows[b][d] for d in over) * (self.step / self.spread) ** 2
-            return total / max(len(over) + s.interpolation_shrinkage, 1)
+            return total, len(over)
 
-        a = np.array(
-            [[product(i, j, rows[i].keys() & rows[j].keys()) for j in panel] for i in panel]
-        )
+        def shrunk(total, size):
+            return (total + s.interpolation_shrinkage * typical) / (
+                size + s.interpolation_shrinkage
+            )
+
+        among = [[totals(i, j, rows[i].keys() & rows[j].keys()) for j in panel] for i in panel]
+        total, size = np.array(among)[np.triu_indices(len(panel), 1)].sum(axis=0)
+        typical = total / max(size, 1)
+        a = np.array([[shrunk(*entry) for entry in row] for row in among])
         np.fill_diagonal(a, 1 + s.interpolation_ridge)
-        b = np.array([product(target, voter, shared[voter]) for voter in panel])
+        b = np.array([shrunk(*totals(target, voter, shared[voter])) for voter in panel])
         root = np.linalg.cholesky(a)
         return lsq_linear(root.T, np.linalg.solve(root, b), bounds=(0, 1), method="bvls").x
