@@ -1,5 +1,6 @@
 """The options of every command that fits a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,6 +56,17 @@ class Fitting:
         recipe = resolve(name, config, self.assignments or (), default)
         return make_model(recipe, engine=self.engine, threads=self.threads, seed=self.seed)
 
+    def each(self, data: str, default: str) -> "dict[str, AnyModel]":
+        """A labelled model for each -m and each -c, or else like the one in a model file."""
+        from ptree.predict.configs.resolve import resolve_each
+        from ptree.predict.models.registry import make_model
+
+        if not (self.model or self.config or self.assignments) and (saved := self.saved(data)):
+            return {saved.name: saved}
+        recipes = resolve_each(self.model or [], self.config or [], self.assignments or [], default)
+        run = {"engine": self.engine, "threads": self.threads, "seed": self.seed}
+        return {label: make_model(recipe, **run) for label, recipe in recipes.items()}
+
     def training(self, store: "Store", reading: Reading, asked: "Pairs | None" = None) -> "Store":
         """The store less what `--holdout` keeps out."""
         from ptree.predict.evaluation.holdout import hold_out
@@ -87,3 +99,15 @@ class Fitting:
         model = self.unfitted(default)
         store = self.training(reading.store(data), reading)
         return model.fit(store, known=self.known_pairs(reading))
+
+    def fitted_for(
+        self, data: str, reading: Reading, read_asked: "Callable[[], Pairs]"
+    ) -> "tuple[AnyModel, Pairs]":
+        """The same, with the asked pairs held out, and those with the data's dates and ratings."""
+        if model := self.saved(data):
+            return model, model.store.completed(read_asked())
+        model, asked = self.unfitted(), read_asked()
+        store = reading.store(data)
+        asked = store.completed(asked)
+        store = self.training(store, reading, asked)  # which frees the whole one
+        return model.fit(store, known=self.known_pairs(reading)), asked

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ptree.predict.models.model import AnyModel
     from ptree.store.store import Store
 
+_AS_TYPED = ("rating", "lowest", "highest", "step", "left")
+
 
 def show(text: str) -> None:
     sys.stdout.write(printable(text) + "\n")
@@ -57,8 +59,12 @@ def _cell(name: str, value: Any) -> str:
             return "yes" if value else "no"
         case int() if name != "year":
             return f"{value:,}"
+        case float() if name in _AS_TYPED:
+            return f"{value:,.6g}"
         case float():
             return f"{value:.4f}" if abs(value) < 100 else f"{value:,.1f}"
+        case dict():
+            return ", ".join(f"{key} {_cell(key, part)}" for key, part in value.items())
         case list() | tuple():
             return ", ".join(_cell(name, part) for part in value)
     return printable(str(value))
@@ -92,13 +98,13 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def deliver(table: "pl.DataFrame", output: Path | None) -> None:
-    """Rows for a program to read: in a file, or as CSV on stdout."""
+def deliver(table: "pl.DataFrame", output: Path | None, as_lines: bool = False) -> None:
+    """Rows for a program to read: in a file, or on stdout. `as_lines` leaves the header out."""
     from ptree.files.tables import write_csv, write_table
 
     if output is not None:
-        write_table(table, output)
+        write_table(table, output, include_header=not as_lines)
         return
     text = io.StringIO()
-    write_csv(table, text)
+    write_csv(table, text, include_header=not as_lines)
     sys.stdout.write(printable(text.getvalue()) if sys.stdout.isatty() else text.getvalue())

@@ -1,6 +1,7 @@
 """The protocol of every model, and all that is written once around it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -14,6 +15,7 @@ from ptree.files.atomic import PathLike
 from ptree.predict.models import settings as base
 from ptree.predict.models.answers import Answers, Estimates
 from ptree.predict.models.biases import Biases, fit_biases
+from ptree.predict.models.confidence import Calibration, calibrate
 from ptree.predict.models.registry import make_model
 from ptree.runtime.threads import use_threads
 from ptree.store.ids import UNKNOWN
@@ -50,6 +52,7 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
 
     store: Store
     learned: LearnedT
+    lent: Sequence["AnyModel"] = ()  # fitted models that need not be fitted again as its parts
 
     def __init__(
         self,
@@ -120,6 +123,12 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
     def biases(self) -> Biases:
         return self.fallback_biases()
 
+    @cached_property
+    def calibration(self) -> Calibration:
+        """Made on first use, which fits the model a second time. A model file keeps it."""
+        with use_threads(self.threads):
+            return calibrate(self)
+
     @property
     def recipe(self) -> dict[str, Any]:
         """The name and every setting, from which `make_model` builds this model again."""
@@ -128,6 +137,13 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
     def sibling(self, recipe: str | dict[str, Any]) -> "AnyModel":
         """Another model, unfitted, with this one's engine, threads and seed."""
         return make_model(recipe, engine=self.engine, threads=self.threads, seed=self.seed)
+
+    def fitted_sibling(
+        self, recipe: dict[str, Any], store: Store, known: Cells | None
+    ) -> "AnyModel":
+        """The same, fitted, unless it is among those that were lent."""
+        found = (model for model in self.lent if model.store is store and model.recipe == recipe)
+        return next(found, None) or self.sibling(recipe).fit(store, known=known)
 
     def fit(self, data: Any, *, known: Pairs | Cells | None = None) -> Self:
         """Learn from a store, or from anything that `ptree.read` reads."""
@@ -170,6 +186,11 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
         if not np.isfinite(scores).all():
             raise InputError(f"{self.name} gave a score that is not a number: check its settings")
         return Answers(np.clip(scores, *self.store.rating_range), has_user, has_item, estimates)
+
+    def expected_errors(self, users: Any, items: Any, dates: Any = None) -> Floats:
+        """The confidence of each prediction, as the error to expect in rating units."""
+        cells = self.store.cells(Pairs.of(users, items, dates))
+        return self.calibration.expected_errors(self, cells, self.answer(cells))
 
     def recommend(self, user: Any, top: int = 10, **filters: Any) -> "pl.DataFrame":
         """The best items that a user has not seen."""

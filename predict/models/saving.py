@@ -12,6 +12,7 @@ from ptree.errors import InputError
 from ptree.files.atomic import PathLike
 from ptree.files.container import Container, write_container
 from ptree.predict.models.biases import Biases
+from ptree.predict.models.confidence import Calibration
 from ptree.predict.models.model import AnyModel, Model
 from ptree.predict.models.registry import make_model
 from ptree.store.store import Store
@@ -21,6 +22,7 @@ def save(model: AnyModel, path: PathLike) -> None:
     facts, sections = model.store.contents()
     facts["model"] = _packed(model, "model", sections)
     facts["biases"] = _packed(model.biases, "biases", sections)
+    facts["calibration"] = _packed(vars(model).get("calibration"), "calibration", sections)
     write_container(path, "model", facts, sections)
 
 
@@ -30,6 +32,8 @@ def load(path: PathLike, **run: Any) -> AnyModel:
     reader = _Reader(file, Store.open(file), run)
     model: AnyModel = reader.unpacked(file.facts["model"], Model)
     model.biases = reader.unpacked(file.facts["biases"], Biases)
+    if file.facts.get("calibration"):
+        model.calibration = reader.unpacked(file.facts["calibration"], Calibration)
     return model
 
 

@@ -31,11 +31,12 @@ class Settings(BaseModel):
 
     @classmethod
     def _group_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            name: field.default.model_dump()
+        defaults = {
+            name: field.get_default(call_default_factory=True)
             for name, field in cls.model_fields.items()
-            if name in values and isinstance(field.default, Settings)
+            if isinstance(values.get(name), Mapping)
         }
+        return {n: d.model_dump() if isinstance(d, Settings) else d for n, d in defaults.items()}
 
     @classmethod
     def _explained(cls, error: Any) -> InputError:
@@ -57,13 +58,24 @@ def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     for dotted, value in changes.items():
         key, _, rest = dotted.partition(".")
         change, current = {rest: value} if rest else value, result.get(key)
-        if isinstance(change, Mapping):
-            group = {"model": current} if isinstance(current, str) else current
-            # Another model's settings do not carry over to the one that replaces it.
-            same = isinstance(group, Mapping) and change.get("model") in (None, group.get("model"))
-            change = merged(group if same and group else {}, change)
-        result[key] = change
+        result[key] = _changed(current, change, key)
     return result
+
+
+def _changed(current: Any, change: Any, key: str) -> Any:
+    if not isinstance(change, Mapping):
+        return change
+    if isinstance(current, list | tuple):
+        listed = merged({str(place): part for place, part in enumerate(current)}, change)
+        if len(listed) > len(current):
+            raise InputError(
+                f"{key} is a list: reach into it as {key}.0 to {key}.{len(current) - 1}"
+            )
+        return list(listed.values())
+    group = {"model": current} if isinstance(current, str) else current
+    # Another model's settings do not carry over to the one that replaces it.
+    same = isinstance(group, Mapping) and change.get("model") in (None, group.get("model"))
+    return merged(group if same and group else {}, change)
 
 
 def _resolved(given: Any) -> Any:

@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"\x89PTREE\r\n"
 _PREFIX = struct.Struct("<8sIQI")
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18
 
 
 def is_container(path: PathLike) -> bool:

@@ -32,10 +32,10 @@ def write_csv(table: pl.DataFrame, file: Any, **options: Any) -> None:
     safe.write_csv(file, **options)
 
 
-def write_table(table: pl.DataFrame, path: PathLike) -> None:
+def write_table(table: pl.DataFrame, path: PathLike, **csv_options: Any) -> None:
     """Parquet if the name ends in `.parquet`, and otherwise CSV."""
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".parquet":
             table.write_parquet(file)
         else:
-            write_csv(table, file)
+            write_csv(table, file, **csv_options)

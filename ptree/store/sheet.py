@@ -9,6 +9,7 @@ from ptree.arrays import Array, Bools, Floats, Ints
 from ptree.files.container import BLOCK_BYTES, Container
 from ptree.runtime.progress import task
 from ptree.runtime.threads import parallel, weighted_chunks
+from ptree.store.dates import NO_DATE
 from ptree.store.rows import Axis, Rows, blank_rows, tally
 from ptree.store.scale import Scale
 from ptree.store.slices import Slices, decode, encode
@@ -19,6 +20,8 @@ _ENTRIES_A_READ = 1 << 21
 class Sheet(ABC):
     """Code c stands for `values[c]`. The values ascend, and each occurs."""
 
+    histogram: Ints  # how often each code occurs
+
     def __init__(self, shape: tuple[int, int], values: Floats) -> None:
         self.shape, self.values = shape, values
         self._rows: dict[Axis, Rows] = {}
@@ -26,6 +29,14 @@ class Sheet(ABC):
     @cached_property
     def scale(self) -> Scale:
         return Scale.of(self.values)
+
+    @cached_property
+    def period(self) -> tuple[int, ...]:
+        """The first and the last date, or nothing."""
+        dates = self.dates
+        if dates is None or dates.min(initial=NO_DATE) == NO_DATE:
+            return ()
+        return int(dates.min()), int(dates.max(where=dates != NO_DATE, initial=0))
 
     @property
     @abstractmethod
@@ -65,7 +76,11 @@ class Sheet(ABC):
         return MemorySheet(self.rows(Axis.USER).keep(entries), self.shape[1], self.values, dates)
 
     def sections(self, name: str) -> dict[str, Array]:
-        sections: dict[str, Array] = {f"{name}/values": self.values}
+        sections: dict[str, Array] = {
+            f"{name}/values": self.values,
+            f"{name}/histogram": self.histogram,
+            f"{name}/period": np.array(self.period, np.uint32),
+        }
         for axis in Axis:
             slices = self.slices(axis)
             sections[f"{name}/{axis.noun}/sizes"] = self.sizes(axis)
@@ -86,6 +101,7 @@ class MemorySheet(Sheet):
             recoded = (np.cumsum(counts > 0) - 1).astype(np.uint16)
             by_user = by_user._replace(codes=recoded[by_user.codes])
         super().__init__((by_user.height, items), values[counts > 0])
+        self.histogram = counts[counts > 0]
         self._rows[Axis.USER], self._dates = by_user, dates
         self._slices: dict[Axis, Slices] = {}
         self._sizes = {Axis.USER: by_user.sizes, Axis.ITEM: np.zeros(items, np.int64)}
@@ -115,6 +131,8 @@ class FileSheet(Sheet):
         self._sizes = [file.array(f"{name}/{axis.noun}/sizes") for axis in Axis]
         users, items = map(len, self._sizes)
         super().__init__((users, items), file.array(f"{name}/values"))
+        self.histogram = file.array(f"{name}/histogram")
+        self.period = tuple(file.array(f"{name}/period").tolist())
         for axis in Axis:
             sizes, slices = self.sizes(axis), self.slices(axis)
             fits = ((sizes >= 0) & (sizes <= self.shape[axis.other])).all()

@@ -18,7 +18,7 @@ from ptree.store.catalog import SCHEMA, aligned
 from ptree.store.dates import NO_DATE
 from ptree.store.ids import UNKNOWN, Ids
 from ptree.store.pairs import Cells, Pairs
-from ptree.store.rows import ABSENT, Axis, Rows, tally
+from ptree.store.rows import ABSENT, Axis, Rows
 from ptree.store.scale import Scale
 from ptree.store.sheet import FileSheet, Sheet
 
@@ -68,12 +68,10 @@ class Store:
     def rating_range(self) -> tuple[float, float]:
         return self.declared_range or (float(self.values[0]), float(self.values[-1]))
 
-    @cached_property
+    @property
     def histogram(self) -> Ints:
         """How often each of `values` was given."""
-        counts = np.zeros(len(self.values), np.int64)
-        tally(self.rows(Axis.USER).codes, counts)
-        return counts
+        return self.sheet.histogram
 
     @property
     def mean(self) -> float:
@@ -153,6 +151,11 @@ class Store:
         """The entry of each cell, or `ABSENT`."""
         return self.rows(Axis.USER).find(cells.users, cells.items)
 
+    def holds(self, cells: Cells) -> Bools:
+        """Which cells are rated. Of a file, only their users are read if that is quicker."""
+        rows = self.sheet.rows_with(Axis.USER, np.unique(cells.users[cells.users != UNKNOWN]))
+        return rows.find(cells.users, cells.items) != ABSENT
+
     def entries(self, which: Ints | None = None) -> tuple[Cells, Floats]:
         """The cells and ratings of some entries, or of all."""
         rows = self.rows(Axis.USER)
@@ -181,6 +184,8 @@ class Store:
 
     def completed(self, pairs: Pairs) -> Pairs:
         """The pairs, with this store's dates and ratings wherever they lack their own."""
+        if not self.holds(self.cells(pairs)).any():
+            return pairs
         entries = self.find(self.cells(pairs))
         present = entries != ABSENT
         cells, stored = self.entries(entries[present])
