@@ -9,20 +9,21 @@ from ptree.readers.fields import Batch, split_piece
 from ptree.readers.text import PIECE_BYTES, Piece
 
 _HEADING = re.compile(rb"[ \t]*([^\s,;:]+):[ \t,]*\n")
+_ANY_HEADING = re.compile(rb'[ \t"]*([^\n,]+):[ \t",]*\n')  # all that `split_blocks` takes as one
 _START = re.compile(rb"\s*(?:%b\s*)+([^\n]*)" % _HEADING.pattern)
 
 
 def is_in_blocks(piece: Piece) -> bool:
     """Whether a file starts with an item's heading, and not with a title such as `Ratings:`."""
     start = _START.match(piece.data)
-    return start is not None and (start[1].isdigit() or bool(re.search(rb"\d", start[1])))
+    return start is not None and re.search(rb"\d", start[1]) is not None
 
 
 def block_columns(piece: Piece) -> list[str]:
     """What the lines hold: training data, a probe, qualifying pairs or predictions."""
     start = _START.match(piece.data)
     assert start is not None
-    cells = start[2].strip(b" ,").split(b",")
+    cells = start[2].strip().split(b",")
     if len(cells) > 2 or not cells[0]:
         return ["item", "user", "rating", "date"]
     if len(cells) == 2:
@@ -63,6 +64,6 @@ def _last_item(data: bytes) -> str | None:
     end = len(data)
     while (colon := data.rfind(b":", 0, end)) >= 0:
         end = data.rfind(b"\n", 0, colon) + 1
-        if heading := re.compile(rb'[ \t"]*([^\n,]+):[ \t",]*\n').match(data, end):
+        if heading := _ANY_HEADING.match(data, end):
             return heading[1].decode()
     return None

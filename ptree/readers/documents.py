@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
@@ -13,15 +12,16 @@ import polars as pl
 from ptree.errors import InputError
 from ptree.readers.blocks import block_columns, is_in_blocks, joined, split_blocks
 from ptree.readers.fields import Batch, split_piece
-from ptree.readers.files import File, opened
+from ptree.readers.files import File, check_unpacked, opened
 from ptree.readers.frames import as_frame
 from ptree.readers.layout import Layout, layout_of
 from ptree.readers.plain import split_plain
 from ptree.readers.text import PIECE_BYTES, Piece, pieces
 from ptree.runtime.progress import Advance, task
-from ptree.runtime.threads import chunks, parallel, thread_count
+from ptree.runtime.threads import parallel, thread_count
 
 PARQUET = b"PAR1"
+_PARQUET_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _ROWS_A_BATCH = 1 << 18
 _FIRST_BYTES = 1 << 16
 _FIRST_LINES = 200
@@ -65,7 +65,8 @@ def is_path(source: Any) -> bool:
 def in_memory(source: Any) -> Document:
     """A frame, an array, a sparse matrix, or a sequence of rows or of columns."""
     frame, has_names = as_frame(source)
-    return _of_frame("the data", frame, has_names)
+    frames = frame.iter_slices(_ROWS_A_BATCH) if len(frame) else iter([frame])
+    return _of_frames("the data", frames, frame.columns if has_names else None)
 
 
 def in_files(
@@ -137,23 +138,42 @@ def _of_blocks(small_pieces: Iterator[Piece]) -> Document:
 
 def _of_parquet(name: str, data: bytes) -> Document:
     try:
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = re.sub(r"(?s)\n.*", "", str(error))
-        raise InputError(f"cannot read {name} as Parquet: {cause}") from error
-    return _of_frame(name, frame, has_names=True)
+        table = pl.scan_parquet(io.BytesIO(data))
+        schema, height = table.collect_schema(), table.select(pl.len()).collect().item()
+    except _PARQUET_FAILURES as error:
+        raise _not_parquet(name, error) from error
+    check_unpacked(name, len(data), height * len(schema))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        try:
+            yield from (
+                table.collect_batches(chunk_size=_ROWS_A_BATCH) if height else [table.collect()]
+            )
+        except _PARQUET_FAILURES as error:
+            raise _not_parquet(name, error) from error
+
+    return _of_frames(name, frames(), schema.names())
 
 
-def _of_frame(name: str, frame: pl.DataFrame, has_names: bool) -> Document:
-    if not frame.width:
-        raise InputError(f"{name} has no columns")
+def _not_parquet(name: str, error: BaseException) -> InputError:
+    cause = str(error).partition("\n")[0]
+    return InputError(f"cannot read {name} as Parquet: {cause}")
 
-    def split(rows: slice, **_: Any) -> Batch:
-        cells = frame[rows].cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+
+def _of_frames(name: str, frames: Iterator[pl.DataFrame], header: list[str] | None) -> Document:
+    def split(frame: pl.DataFrame, done: int, **_: Any) -> Batch:
+        if not frame.width:
+            raise InputError(f"{name} has no columns")
+        cells = frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
         cells = cells.with_columns(pl.selectors.string().replace("", None))
-        lines = pl.int_range(rows.start, rows.stop, dtype=pl.UInt32, eager=True)
+        lines = pl.int_range(done, done + len(frame), dtype=pl.UInt32, eager=True)
         return Batch.of(cells, lines, lambda row: f"{name}, row {row + 1}").without_blank_rows()
 
-    first, *rest = chunks(len(frame), _ROWS_A_BATCH) or [slice(0, 0)]
-    later = (partial(split, rows) for rows in rest)
-    return Document(name, frame.columns if has_names else None, split(first), later)
+    def splits() -> Iterator[Split]:
+        done = 0
+        for frame in frames:
+            yield partial(split, frame, done)
+            done += len(frame)
+
+    rest = splits()
+    return Document(name, header, next(rest)(), rest)

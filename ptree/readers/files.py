@@ -62,7 +62,7 @@ class Stream:
     def read(self, size: int) -> bytes:
         data: bytes = self._reader.read(size)
         self._unpacked += len(data)
-        _check_unpacked(self.name, self._stored.count, self._unpacked)
+        check_unpacked(self.name, self._stored.count, self._unpacked)
         return data
 
 
@@ -126,7 +126,7 @@ def _in_archive(name: str, source: Path | IO[bytes]) -> list[File]:
     if _WORKBOOK_PARTS & set(archive.namelist()):
         raise InputError(f"{name} is a workbook: save the sheet as CSV")
     members = sorted(archive.infolist(), key=lambda member: member.filename)
-    _check_unpacked(name, sum(m.compress_size for m in members), sum(m.file_size for m in members))
+    check_unpacked(name, sum(m.compress_size for m in members), sum(m.file_size for m in members))
     return [
         File(f"{name}/{member.filename}", member.file_size, partial(archive.open, member))
         for member in members
@@ -138,7 +138,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "__MACOSX", "~$"))
 
 
-def _check_unpacked(name: str, stored: int, unpacked: int) -> None:
+def check_unpacked(name: str, stored: int, unpacked: int) -> None:
     if unpacked > FREELY_UNPACKED + MOST_UNPACKED_A_BYTE * stored:
         raise InputError(
             f"{name} unpacks to over {MOST_UNPACKED_A_BYTE} times its size: "

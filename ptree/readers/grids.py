@@ -62,11 +62,8 @@ def melted(document: Document) -> Document:
 def _numbered(document: Document) -> Iterator[Batch]:
     done = 0
     for batch in document.map(lambda batch: batch):
-        rows = (
-            batch.lines
-            if document.separator is None
-            else pl.int_range(done, done + len(batch.lines), eager=True)
-        )
+        counted = pl.int_range(done, done + len(batch.lines), eager=True)
+        rows = counted if document.separator else batch.lines  # an array's blank rows count too
         done += len(rows)
         yield Batch.of([rows, *batch.cells], batch.lines, batch.locate)
 

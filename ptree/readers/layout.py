@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ptree.errors import InputError
@@ -11,12 +12,13 @@ from ptree.readers.limits import MOST_COLUMNS
 from ptree.readers.names import plain, roles_named
 from ptree.readers.text import Piece
 
-ONE_COLUMN = "\x1f"
+WIDEST_TABLE = 4  # user, item, rating and date
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")
-WIDEST_TABLE = 4  # user, item, rating and date
+_ONE_COLUMN = "\x1f"  # a separator that no text holds
 _SAMPLE_LINES = 60
 _SAMPLE_BYTES = 1 << 18
+_COMMENT = re.compile(r"#( |$)")
 _VALUE = re.compile(
     r"[-+−]?[.,]?\d[-+\d.,:/ eTZ]*|nan|-?inf(inity)?|n/a|#\S+"
     r"|not.seen|not.interested|haven.t seen it",
@@ -42,11 +44,7 @@ def layout_of(piece: Piece, expect_header: bool, names: Sequence[str]) -> Layout
     """Of a table that is text throughout, the first row is a header if it has names that we
     know or that `names` gives, and otherwise only if one is expected.
     """
-    lines = _first_lines(piece)
-    if hint := re.fullmatch(r'"?sep=([,;|\t ])"?\W*', lines[0]):  # as Excel reads it
-        lines[0] = ""
-    separator = hint[1] if hint else _separator(lines)
-    numbered = split_lines(lines, separator)
+    separator, numbered = _first_rows(_first_lines(piece))
     numbers, rows = list(numbered), list(numbered.values())
     if not rows:
         raise InputError(f"{piece.spans[0].name} is empty")
@@ -55,11 +53,25 @@ def layout_of(piece: Piece, expect_header: bool, names: Sequence[str]) -> Layout
     is_named = len({plain(name) for name in names} & {plain(cell) for cell in rows[0]}) > 1
     top = 0 if is_named else _header_row(rows, expect_header)
     if top is None:
-        first = next((place for place, row in enumerate(rows) if not _is_remark(row, rows)), 0)
+        first = next((place for place, row in enumerate(rows) if not _is_title(row, rows)), 0)
         return Layout(separator, numbers[first], None, max(map(len, rows[first:])))
     last = top + any(map(_is_units, rows[top + 1 : top + 2]))
     skipped = numbers[last] + 1 + sum(cell.count("\n") for cell in rows[last])
     return Layout(separator, skipped, rows[top], len(rows[top]))
+
+
+def _first_rows(lines: list[str]) -> tuple[str, dict[int, list[str]]]:
+    """The separator, and the rows by line, less Excel's `sep=` line and any opening comments."""
+    hint = re.fullmatch(r'"?sep=([,;|\t ])"?\W*', lines[0])
+    opening = lines[:1] if hint else list(takewhile(_COMMENT.match, lines))
+    lines = [""] * len(opening) + lines[len(opening) :]
+    separator = hint[1] if hint else _separator(lines)
+    rows = split_lines(lines, separator)
+    if opening and rows:  # the last comment may be the header, as numpy writes it
+        header = split_lines([opening[-1][1:]], separator).get(0, [])
+        if len(header) == len(next(iter(rows.values()))) and _names_columns(header):
+            rows = {len(opening) - 1: header} | rows
+    return separator, rows
 
 
 def _first_lines(piece: Piece) -> list[str]:
@@ -75,7 +87,6 @@ def _first_lines(piece: Piece) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The one that splits most of the rows, then most evenly, then into most fields."""
-    lines = [line for line in lines if not line.startswith("# ")]
 
     def merit(separator: str) -> tuple[float, int, int]:
         if not any(separator in line for line in lines):
@@ -94,7 +105,7 @@ def _separator(lines: list[str]) -> str:
     has_values = any(is_value(cell) for row in tabular for cell in row)
     if 3 * len(tabular) > 2 * len(rows) and (has_values or len(tabular) == len(rows)):
         return SPACES
-    return best if merit(best)[0] and best in " ".join(rows[-1]) else ONE_COLUMN
+    return best if merit(best)[0] and best in " ".join(rows[-1]) else _ONE_COLUMN
 
 
 def _header_row(rows: list[list[str]], expect_header: bool) -> int | None:
@@ -102,7 +113,7 @@ def _header_row(rows: list[list[str]], expect_header: bool) -> int | None:
     filled = Counter(map(_filled, rows[len(rows) // 2 :]))
     usual = max(filled, key=lambda count: (filled[count], count))
     for place, row in enumerate(rows):
-        if _is_remark(row, rows):
+        if _is_title(row, rows):
             continue
         if _names_columns(row):
             return place
@@ -143,10 +154,8 @@ def _heads_a_grid(row: Row, below: list[list[str]]) -> bool:
     return has_blanks or len(row) > WIDEST_TABLE or not any(map(is_value, row))
 
 
-def _is_remark(row: Row, rows: list[list[str]]) -> bool:
-    """A title or a comment above a table."""
-    is_title = _filled(row) == 1 < _filled(rows[-1]) and not any(map(is_value, row))
-    return is_title or row[0].startswith("# ")
+def _is_title(row: Row, rows: list[list[str]]) -> bool:
+    return _filled(row) == 1 < _filled(rows[-1]) and not any(map(is_value, row))
 
 
 def _is_units(row: Row) -> bool:

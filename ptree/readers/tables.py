@@ -19,6 +19,7 @@ _CODE = r"^[+-]?0\d+$|^\d+E\d+$|^[+-]?\d{19,}$|^\+\d+$"
 _PLAIN = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?$"
 _SAMPLE_CELLS = 100
 _BOOLEANS = ["true", "false"]
+_DECIMAL_COMMA = r"^[+-]?[\d.]+,(\d\d?|\d{4,})$"
 _COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_GROUPS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 
@@ -37,7 +38,7 @@ def read_table(
     table, separator = table_in(only_file(files_at(source), str(source)), expect_header=True)
     if separator is None or as_text:
         return table
-    columns = _with_plain_numbers(table)
+    columns = _with_plain_numbers(table if separator == "," else _without_point_groups(table))
     return pl.DataFrame([_typed(column, separator, date_order, str(source)) for column in columns])
 
 
@@ -59,6 +60,17 @@ def _whole(document: Document) -> pl.DataFrame:
     while table.width > 1 and not given[table.width - 1] and not table[:, -1].count():
         table = table[:, :-1]  # left by separators at the lines' ends
     return table
+
+
+def _without_point_groups(table: pl.DataFrame) -> pl.DataFrame:
+    """In a table that has decimal commas, 12.000 is twelve thousand."""
+    head = pl.concat(table.head(_SAMPLE_CELLS).get_columns())
+    if not head.str.contains(_DECIMAL_COMMA).any():
+        return table
+    ungrouped = pl.all().str.replace_all(".", "", literal=True)
+    return table.select(
+        pl.when(pl.all().str.contains(_POINT_GROUPS)).then(ungrouped).otherwise(pl.all())
+    )
 
 
 def _with_plain_numbers(table: pl.DataFrame) -> pl.DataFrame:

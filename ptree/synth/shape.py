@@ -1,5 +1,6 @@
 """How many users and items there are, and how many ratings each has."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -20,34 +21,19 @@ _SHAPES = np.array(
         (4_000_000_000, 15_000_000, 60_000),
     ]
 )
-# Ratings per member by normal score, from Netflix's least to its greatest. The median, p90 and
-# p99 (scores 0, 1.28 and 2.33) are Netflix's; the knots between are set so that the mean and the
-# sum of squares are too.
-USER_PROFILE = {
-    -4.6: 1,
-    -2.33: 3,
-    -1.28: 19,
-    0: 96,
-    0.67: 259,
-    1.28: 541,
-    2.33: 1_390,
-    3.1: 2_500,
-    4.6: 17_653,
-}
-ITEM_PROFILE = {
-    -3.9: 3,
-    -2.33: 67,
-    -0.67: 192,
-    0: 561,
-    0.67: 2_668,
-    1.28: 12_304,
-    1.64: 29_000,
-    2.33: 97_128,
-    2.9: 155_000,
-    3.9: 232_944,
-}
+# Normal scores, and the ratings of a member there. The least, the median, p90, p99 and the
+# greatest are Netflix's; the knots between are set so that the mean and the sum of squares are too.
+_USER_PROFILE = (
+    (-4.6, -2.33, -1.28, 0, 0.67, 1.28, 2.33, 3.1, 4.6),
+    (1, 3, 19, 96, 259, 541, 1_390, 2_500, 17_653),
+)
+_ITEM_PROFILE = (
+    (-3.9, -2.33, -0.67, 0, 0.67, 1.28, 1.64, 2.33, 2.9, 3.9),
+    (3, 67, 192, 561, 2_668, 12_304, 29_000, 97_128, 155_000, 232_944),
+)
 _MOST_ITEMS_RATED = 17_653 / 17_770
 _MOST_USERS_RATING = 232_944 / 480_189
+_LOG_RANGE = 100  # how far below 1 the factor on the weights is looked for
 
 
 def shape_of(ratings: int, users: int | None, items: int | None) -> tuple[int, int]:
@@ -69,32 +55,31 @@ def shape_of(ratings: int, users: int | None, items: int | None) -> tuple[int, i
 
 
 def user_counts(ratings: int, users: int, items: int, skew: float) -> Ints:
-    return _counts(_profile(USER_PROFILE, users) ** skew, ratings, items, _MOST_ITEMS_RATED)
+    return _counts(_profile(*_USER_PROFILE, users) ** skew, ratings, items, _MOST_ITEMS_RATED)
 
 
 def item_counts(ratings: int, users: int, items: int, skew: float) -> Ints:
-    return _counts(_profile(ITEM_PROFILE, items) ** skew, ratings, users, _MOST_USERS_RATING)
+    return _counts(_profile(*_ITEM_PROFILE, items) ** skew, ratings, users, _MOST_USERS_RATING)
 
 
-def _profile(knots: dict[float, int], members: int) -> Floats:
+def _profile(knots: Sequence[float], counts: Sequence[float], members: int) -> Floats:
     scores = np.linspace(-6, 6, 2_401)
     shares = [NormalDist().cdf(score) for score in scores]
     own_scores = np.interp((np.arange(members) + 0.5) / members, shares, scores)
-    return np.exp(np.interp(own_scores, list(knots), np.log(list(knots.values()))))
+    return np.exp(np.interp(own_scores, knots, np.log(counts)))
 
 
 def _counts(weights: Floats, total: int, others: int, most_share: float) -> Ints:
     """Ascending whole numbers from 1 up that add to `total`, in proportion to the weights."""
     mean = total / len(weights)
-    most = min(
-        others, int(np.ceil(max(most_share * others, (mean + others) / 2 * (mean > others / 8))))
-    )
-    low, high = 0.0, np.log(most) - np.log(weights[0]) + 100
+    is_dense = mean > others / 8  # then Netflix's cap would leave too little room
+    most = int(np.ceil(max(most_share * others, (mean + others) / 2 if is_dense else 0)))
+    low, high = 0.0, np.log(most) - np.log(weights[0]) + _LOG_RANGE
     for _ in range(60):
         middle = (low + high) / 2
-        is_short = np.clip(weights * np.exp(middle - 100), 1, most).sum() < total
+        is_short = np.clip(weights * np.exp(middle - _LOG_RANGE), 1, most).sum() < total
         low, high = (middle, high) if is_short else (low, middle)
-    exact = np.clip(weights * np.exp(high - 100), 1, most)
+    exact = np.clip(weights * np.exp(high - _LOG_RANGE), 1, most)
     counts = exact.astype(np.int64)
     counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
     return np.sort(counts)

@@ -47,6 +47,12 @@ def test_the_netflix_layout(tmp_path):
         export(ptree.read(["a,1"], [5], [4]), tmp_path / "r", "netflix")
 
 
+def test_the_netflix_layout_with_some_dates(tmp_path):
+    store = ptree.read([1, 2], [5, 5], [4, 3], [None, "2004-01-31"])
+    export(store, tmp_path / "r", "netflix")
+    assert ptree.read(tmp_path / "r").digest == store.digest
+
+
 def test_clicks_are_bare_pairs(tmp_path):
     export(ptree.read([1], [5], [30], clicks=True), tmp_path / "r.csv")
     assert (tmp_path / "r.csv").read_text() == "user,item\n1,5\n"

@@ -1,8 +1,11 @@
 """What other libraries misread, and what must be refused with its cause."""
 
 import gzip
+import subprocess
+import sys
 import zipfile
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,14 +118,32 @@ def test_a_workbook_is_named_as_one(tmp_path):
         ptree.read(tmp_path / "r.xlsx")
 
 
-def test_archives_that_unpack_too_far(tmp_path):
-    content = (b"1,2,3," + b"x" * 10_000 + b"\n") * 6_000
-    written(tmp_path / "r.gz", gzip.compress(content))
+# Reads each file, and prints the refusals and then the most memory that it held.
+METERED = """
+import sys, ptree
+from ptree.runtime.machine import peak_memory
+for path in sys.argv[1:]:
+    try:
+        ptree.read(path)
+    except ptree.InputError as error:
+        print(error)
+print(peak_memory() or 0)
+"""
+
+
+def test_archives_that_unpack_too_far_are_refused_in_little_memory(tmp_path):
+    megabytes = b"1,2,3\n" * 1_000_000
+    written(tmp_path / "r.gz", gzip.compress(megabytes) * 1_000)
     with zipfile.ZipFile(tmp_path / "r.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("r.csv", content)
-    for name in ("r.gz", "r.zip"):
-        with pytest.raises(ptree.InputError, match="unpacks to over 200 times"):
-            ptree.read(tmp_path / name)
+        archive.writestr("r.csv", megabytes * 10)
+    ones = pl.LazyFrame().select(user=pl.repeat(1, 20_000_000, dtype=pl.Int8))
+    ones.with_columns(item="user", rating="user").sink_parquet(
+        tmp_path / "r.parquet", row_group_size=10**7
+    )
+    command = [sys.executable, "-c", METERED, *tmp_path.iterdir()]
+    *refusals, peak = subprocess.check_output(command, text=True, timeout=300).splitlines()
+    assert ["unpacks to over 200 times" in refusal for refusal in refusals] == [True] * 3
+    assert int(peak) < 1 << 30
 
 
 FRAGMENTS = [*',,,;\t \n\n\n"::-.', "1", "23", "4.5", "user", "item", "rating", "date", "é", "x"]

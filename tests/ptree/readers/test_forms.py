@@ -51,6 +51,8 @@ FORMS = {
     "padded details": "Export,,,\nMade,2024-01-05,,\n,,,\n" + CLEAN,
     "title, no header": "Ratings\n" + BODY,
     "comment": "# from the shop\n" + BODY,
+    "header in a comment": "# user ratings by item\n# item user rating date\n"
+    "10 1 4.5 2004-01-15\n7 1 3 2004-02-03\n10 22 1 2005-11-21\n",
     "group names": "Who,What,Opinion,Opinion\n" + CLEAN,
     "units": CLEAN.replace("date\n", "date\n,,(stars),-\n"),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ptree
+from ptree.datasets.writing import export
 from ptree.readers.plain import split_plain
 from ptree.readers.text import Piece, Span
 from ptree.store.build import store_of
@@ -70,13 +71,15 @@ def layouts(users, items, ratings, dates):
 
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize("threads", [1, 2])
-def test_pieces_give_the_ratings_of_the_whole(read_text_as, threads):
+def test_pieces_give_the_ratings_of_the_whole(read_text_as, tmp_path, threads):
     users, items, ratings, dates = sample_columns(users=20, items=15, scale="halves")
     users = [f"0{user}" if user == 31 else user + 2**40 * (user == 46) for user in users.tolist()]
     expected = store_of(users, items, ratings, dates - dates % 86_400).digest
     with ptree.use_threads(threads):
         for content in layouts(users, items, ratings, dates):
             assert read_text_as(content).digest == expected
+        export(read_text_as(content), tmp_path / "r.parquet")
+        assert ptree.read(tmp_path / "r.parquet").digest == expected
         assert ptree.read(users, items, ratings, dates - dates % 86_400).digest == expected
 
 

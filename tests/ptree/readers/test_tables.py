@@ -36,6 +36,11 @@ def test_column_types(tmp_path, cells, values):
     assert [(type(cell), cell) for cell in column] == [(type(value), value) for value in values]
 
 
+def test_decimal_commas_make_points_thousands(tmp_path):
+    assert read_table(written(tmp_path / "t", "a;b\n1,5;12.000\n")).row(0) == (1.5, 12_000)
+    assert read_table(written(tmp_path / "t", "a;b\n1.5;12.000\n")).row(0) == (1.5, 12)
+
+
 def test_a_column_that_is_nearly_numbers_is_noted(tmp_path):
     with notes() as heard:
         table = read_table(written(tmp_path / "t.csv", "x\n1\n2\nabout 3\n"))
