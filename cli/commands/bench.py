@@ -98,6 +98,7 @@ def bitmaps(
         show_json(found.to_dict() | {"settings": settings})
     else:
         show("The median time of one operation ± half the range of its samples; * is the best.")
+        show("A dash is work that would need more memory than --memory allows.")
         for contest in found.contests:
             show_table(report.table(contest), title=f"\n{report.heading(contest)}")
             show("\n".join(report.verdict(contest)))

@@ -24,7 +24,7 @@ def picture(contests: Sequence[Contest]) -> Figure:
         for place, contest in enumerate(contests):
             image = _panel(figure.add_subplot(grid[place]), contest)
         label = "times the best of the row"
-        figure.colorbar(image, ax=figure.axes, label=label, shrink=0.7, aspect=30, extend="max")
+        figure.colorbar(image, ax=figure.axes, label=label, format="%g", aspect=30, extend="max")
     return figure
 
 

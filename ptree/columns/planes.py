@@ -9,11 +9,11 @@ from numba import types
 from numba.extending import intrinsic
 
 from ptree.arrays import Bools, Ints
-from ptree.bitmaps.buffers import LANES_A_TASK, blank_lanes, runs_of
+from ptree.bitmaps.buffers import LANES_A_TASK, blank_lanes, count_ones, runs_of
 from ptree.bitmaps.fused import lanes_at
-from ptree.runtime.jit import kernel
+from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel
-from ptree.runtime.words import lowest_bit
+from ptree.runtime.words import lowest_bit, popcount
 
 ROWS_A_TASK = 1 << 19
 
@@ -52,7 +52,7 @@ def joined(slices: Sequence[Ints], chosen: Ints) -> Ints:
 
     def join(piece: tuple[slice, int]) -> None:
         run, before = piece
-        scratch: Ints = np.empty(64, level_type(len(slices)))
+        scratch: Ints = np.empty(64 * _TILE_LANES, level_type(len(slices)))
         _join(addresses, run.start, chosen[run], scratch, levels[before:])
 
     parallel(join, runs)
@@ -89,23 +89,31 @@ def _look_up(levels: Ints, table: Bools, found: Bools) -> None:
 @kernel
 def _join(addresses: Ints, first: int, chosen: Ints, scratch: Ints, levels: Ints) -> None:
     found = 0
-    for i in range(len(chosen)):
-        wanted = chosen[i]
-        if not wanted:
+    for tile in range(0, len(chosen), _TILE_LANES):
+        wanted = chosen[tile : tile + _TILE_LANES]
+        if not count_ones(wanted):
             continue
         scratch[:] = 0
         for bit in range(len(addresses)):
-            _add_to_each(scratch, lanes_at(addresses[bit] + 8 * (first + i), 1)[0], 1 << bit)
-        if not ~wanted:
-            whole = levels[found:]
-            for j in range(64):
-                whole[j] = scratch[j]
-            found += 64
-            continue
-        while wanted:
-            levels[found] = scratch[lowest_bit(wanted)]
+            lanes = lanes_at(addresses[bit] + 8 * (first + tile), _TILE_LANES)
+            for i in range(len(wanted)):
+                _add_to_each(scratch, 64 * i, lanes[i], 1 << bit)
+        for i in range(len(wanted)):
+            found += _pick(scratch[64 * i :], wanted[i], levels[found:])
+
+
+@inline
+def _pick(values: Ints, wanted: Any, out: Ints) -> int:
+    """Copy those of 64 values that a lane names, and count them."""
+    count = popcount(wanted)
+    if count == 64:
+        for i in range(64):
+            out[i] = values[i]
+    else:
+        for i in range(count):
+            out[i] = values[np.uint64(lowest_bit(wanted))]
             wanted &= wanted - np.uint64(1)
-            found += 1
+    return count
 
 
 def _values(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -135,14 +143,14 @@ def _bit_of_each(_: Any, array: Any, offset: Any, weight: Any) -> Any:
 
 
 @intrinsic
-def _add_to_each(_: Any, array: Any, lane: Any, weight: Any) -> Any:
-    """Set the bit `weight` in those of the first 64 elements that a lane names."""
+def _add_to_each(_: Any, array: Any, offset: Any, lane: Any, weight: Any) -> Any:
+    """Set the bit `weight` in those of 64 elements that a lane names."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, vector = _values(context, builder, array, arguments[0], ir.IntType(64)(0))
+        address, vector = _values(context, builder, array, *arguments[:2])
         before = builder.load(address, align=1, typ=vector)
-        after = builder.or_(before, _in_every_element(builder, arguments[2], vector))
-        chosen = builder.select(builder.bitcast(arguments[1], _FLAGS), after, before)
+        after = builder.or_(before, _in_every_element(builder, arguments[3], vector))
+        chosen = builder.select(builder.bitcast(arguments[2], _FLAGS), after, before)
         builder.store(chosen, address, align=1)
 
-    return types.void(array, types.uint64, types.int64), generate
+    return types.void(array, types.intp, types.uint64, types.int64), generate
