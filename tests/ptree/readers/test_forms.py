@@ -177,6 +177,8 @@ def test_caltech(tmp_path):
         ("name,A,B,C\nann,4.5,,0\nbob,,3,\n", {}),
         ("user/item;A;B;C\nann;4,5;;0\nbob;;3;\n", {}),
         (",A,B,C,Average\nann,4.5,,0,2.25\nbob,,3,,3\nTotal,4.5,3,0,\n", {}),
+        ("C,B,A,Name\n0,,4.5,ann\n,3,,bob\n", {}),
+        ("user,A,B,C,Remarks\nann,4.5,,0,keen\nbob,,3,,\n", {}),
         ("movie,ann,bob\nA,4.5,\nB,,3\nC,0,\n", {}),
         ("user,A,B,C\nann,4.5,99,0\nbob,99,3,99\n", {"columns": "grid", "unrated": 99}),
         ("user,A,B,C\nann,4.5,NA,0\nbob,NA,3,NA\n", {"columns": "grid", "unrated": "NA"}),
