@@ -21,7 +21,7 @@ def command(
         str | None,
         typer.Option(
             metavar="DATE",
-            help="Earlier ratings are the history.  [default: the last tenth follows; with -i, none does]",
+            help="The history ends here.  [default: 90% through, or with -i at the end]",
         ),
     ] = None,
     days: Annotated[

@@ -51,7 +51,9 @@ def simulate_onboarding(
         training = store.keep(np.repeat(~held, store.sizes(Axis.USER)))
         asked = AdaptiveQuestions(training, model.engine)
         fitted = model.sibling(model.recipe).fit(training)
-        subjects = [_subject(store, training, user, random) for user in np.flatnonzero(held)]
+        subjects = [
+            _subject(store, training, user, random) for user in np.flatnonzero(held).tolist()
+        ]
         scored, count = sum(len(s.items) for s in subjects), min(questions, len(asked.fixed))
         if not scored:
             raise InputError("the held-out users share no item with the others")

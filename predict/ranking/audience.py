@@ -20,7 +20,7 @@ class Audience(NamedTuple):
 
     @classmethod
     def of(cls, store: Store, users: Ints) -> "Audience":
-        unwanted = blank_rows(np.zeros(len(users)).astype(int))
+        unwanted = blank_rows(np.zeros(len(users), int))
         if store.marks is not None:
             marks = store.marks.rows_of(Axis.USER, users)
             unwanted = marks.keep(store.marks.values[marks.codes] == Mark.NOT_INTERESTED)

@@ -59,7 +59,7 @@ def best_unseen(scores: Floats, audience: Audience, allowed: Bools, top: int) ->
     if top < 1:
         raise InputError(f"a list must have at least 1 item, not {top}")
     best = Best.blank(len(scores), min(top, len(allowed)))
-    scores = np.require(scores, requirements="CW")
+    scores = np.require(scores, requirements=["C", "W"])
     if not _best_unseen(scores, audience.rated, audience.unwanted, allowed, best):
         raise InputError("the model gave a score that is not a number: check its settings")
     return best

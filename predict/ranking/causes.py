@@ -1,7 +1,7 @@
 """The ratings that most caused each pick.
 
-In `picks` a rating's effect is its own term of the score. In any other model it is how far the
-score falls when the user is folded in without that rating.
+In `picks` a rating's effect is its own term of the score, and where items vote it is its vote.
+In any other model it is how far the score falls when the user is folded in without that rating.
 """
 
 from typing import NamedTuple
@@ -12,11 +12,17 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.models.model import AnyModel, Newcomer
 from ptree.predict.ranking.audience import Audience
 from ptree.predict.ranking.best import best_entries
+from ptree.predict.ranking.lanes import support_product
 from ptree.predict.ranking.picks import Picks
 from ptree.runtime.threads import weighted_chunks
+from ptree.store.ids import UNKNOWN
+from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Axis, starts_of
 
 _TRIALS = 64  # ratings of one user that are left out in turn
+_FEWEST_TRIALS = 4
+_READ_ALL = ("user-vote", "blend")  # these may read every rating to fold a user in
+_RATINGS_READ = 1 << 23
 _EFFECTS_A_RUN = 1 << 20
 
 
@@ -39,9 +45,7 @@ def strongest_causes(
             effects = model.effects(rated, audience.values, picks[run])
         else:
             tables = (
-                _leave_one_out(
-                    model, audience.as_newcomer(member), picks[run][members[run] == member]
-                )
+                _effects(model, audience, member, picks[run][members[run] == member])
                 for member in np.unique(members[run])
             )
             effects = np.concatenate([table.ravel() for table in tables])
@@ -53,14 +57,34 @@ def strongest_causes(
     return Causes(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _leave_one_out(model: AnyModel, user: Newcomer, picks: Ints) -> Floats:
-    """`[pick, rating]`, and 0 for the ratings that were not tried."""
-    effects = np.zeros((len(picks), len(user.items)))
-    if len(user.items):
-        whole = model.score_newcomer(user, picks)
-        for place in _suspects(model, user, picks):
-            rest = Newcomer(np.delete(user.items, place), np.delete(user.ratings, place))
-            effects[:, place] = whole - model.score_newcomer(rest, picks)
+def _effects(model: AnyModel, audience: Audience, member: int, picks: Ints) -> Floats:
+    """`[pick, rating]` for one member."""
+    user, number = audience.as_newcomer(member), int(audience.users[member])
+    if not len(user.items):
+        return np.empty((len(picks), 0))
+    if model.name in ("item-vote", "vote"):
+        return _votes(model, user, number, picks)
+    effects, whole = np.zeros((len(picks), len(user.items))), model.score_newcomer(user, picks)
+    for place in _suspects(model, user, picks):
+        rest = Newcomer(np.delete(user.items, place), np.delete(user.ratings, place))
+        effects[:, place] = whole - model.score_newcomer(rest, picks)
+    return effects
+
+
+def _votes(model: AnyModel, user: Newcomer, number: int, picks: Ints) -> Floats:
+    """Weight × deviation, to which a voter's part in the prediction is proportional."""
+    from ptree.predict.voting import ballots, newcomers, polling
+
+    [field] = [field for field in model.fields if field.axis == Axis.ITEM]
+    if number == UNKNOWN:
+        field, number = newcomers.with_newcomer(field, user), len(model.store.users)
+    cells = Cells.of(np.full(len(picks), number), picks)
+    poll = polling.poll(field, cells)
+    cast, effects = ballots.cast(field, cells, poll), np.zeros((len(picks), len(user.items)))
+    owners = np.repeat(np.arange(len(picks)), poll.panels.sizes)
+    effects[owners, np.searchsorted(user.items, poll.panels.voters)] = (
+        cast.weights * cast.deviations
+    )
     return effects
 
 
@@ -69,13 +93,17 @@ def _suspects(model: AnyModel, user: Newcomer, picks: Ints) -> Ints:
 
     Those are the furthest above the baseline, on the items most often rated with the pick.
     """
-    if len(user.items) <= _TRIALS:
+    store, biases, trials = model.store, model.biases, _TRIALS
+    if model.name in _READ_ALL:
+        trials = min(max(_RATINGS_READ // len(store), _FEWEST_TRIALS), trials)
+    if len(user.items) <= trials:
         return np.arange(len(user.items))
-    biases, sizes = model.biases, model.store.sizes(Axis.ITEM)
+    theirs, ours = (store.sheet.rows_of(Axis.ITEM, items) for items in (user.items, picks[:trials]))
+    raters = np.zeros((len(store.users), ours.height), np.float32)
+    raters[ours.numbers, ours.owners()] = 1
     expected = biases.mean + biases.newcomer(*user) + biases.items[user.items]
-    theirs = [model.store.support(Axis.ITEM, item) for item in user.items]
-    ours = (model.store.support(Axis.ITEM, pick) for pick in picks[:_TRIALS])
-    shared = np.array([list(map(support.intersection_cardinality, theirs)) for support in ours])
-    suspicion = (user.ratings - expected) * shared / np.sqrt(sizes[user.items])
+    suspicion = (
+        (user.ratings - expected) / np.sqrt(theirs.sizes) * support_product(theirs, raters).T
+    )
     named = np.argsort(-suspicion, axis=1, kind="stable").T.ravel()
-    return np.array(list(dict.fromkeys(named.tolist()))[:_TRIALS])
+    return np.array(list(dict.fromkeys(named.tolist()))[:trials])

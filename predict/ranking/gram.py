@@ -15,7 +15,7 @@ SEEN, LIKED = 0, 1
 
 
 def gram_matrix(store: Store, items: Ints, liked: Ints, engine: EngineName) -> Floats:
-    """`[item, bit, item, bit]`, where `liked[code]` is the liked bit. If all are 0 there is none."""
+    """`[item, bit, item, bit]`, where `liked[code]` is the second bit, unless all are 0."""
     rows, bits = store.rows(Axis.ITEM).take(items), int(liked.max()) + 1
     sums = Sums.moments(liked, (N, X, XY) if liked.any() else (N,))
     gram = np.zeros((len(items), bits, len(items), bits), np.float32)

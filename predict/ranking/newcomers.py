@@ -64,7 +64,9 @@ def _columns(path: PathLike) -> tuple[pl.Series, pl.Series | None]:
 
 def as_answers(store: Store, said: Mapping[Any, Any]) -> list[Answer]:
     """Ratings on the store's scale, or marks. With clicks, any positive number is a click."""
-    texts = pl.Series([a.name if isinstance(a, Mark) else str(a) for a in said.values()], dtype=str)
+    texts = pl.Series(
+        [a.name if isinstance(a, Mark) else str(a) for a in said.values()], dtype=pl.String
+    )
     cells = zip(said, texts, numbers_among(texts), marks_among(texts), strict=True)
     return [
         _checked(store, name, text, rating) if mark is None else Mark(mark)

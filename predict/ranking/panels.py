@@ -17,6 +17,7 @@ from ptree.store.rows import Axis
 from ptree.store.store import Store
 
 _MOST_INPUTS, _FEWEST_INPUTS = 1024, 128
+_REFINEMENTS = 6
 _LINKS = 1 << 25  # of inputs to targets, in all: 270 MB of weights
 
 
@@ -54,10 +55,12 @@ def _bisected(items: Ints, tastes: Floats, size: int) -> Iterator[Ints]:
         return
     centred = tastes[items] - tastes[items].mean(axis=0)
     widest = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
-    ordered = items[np.argsort(centred @ widest, kind="stable")]
     cut = -(-len(items) // size) // 2 * size
-    yield from _bisected(ordered[:cut], tastes, size)
-    yield from _bisected(ordered[cut:], tastes, size)
+    for _ in range(_REFINEMENTS):  # two-means, with the sizes held
+        low, high = np.split(np.argsort(centred @ widest, kind="stable"), [cut])
+        widest = centred[high].mean(axis=0) - centred[low].mean(axis=0)
+    yield from _bisected(items[low], tastes, size)
+    yield from _bisected(items[high], tastes, size)
 
 
 def _pulls(store: Store, clusters: list[Ints], penalty: float) -> Floats:

@@ -33,8 +33,9 @@ def support_spectrum(store: Store, rank: int, seed: int) -> Spectrum:
             users = support_product(by_user, basis / item_scale) / user_scale**2
             basis = np.linalg.qr(support_product(by_item, users) / item_scale).Q
         users = support_product(by_user, basis / item_scale) / user_scale
-        turn = np.linalg.eigh(users.T @ users).eigenvectors[:, ::-1]
-        return Spectrum(users @ turn * user_scale, basis @ turn * item_scale)
+        squares, turn = (part[..., ::-1] for part in np.linalg.eigh(users.T @ users))
+        share = np.maximum(squares, 1e-12) ** 0.25  # each side takes √(singular value)
+        return Spectrum(users @ turn / share * user_scale, basis @ turn * share * item_scale)
 
 
 def directions(vectors: Floats) -> Floats:

@@ -75,7 +75,7 @@ def _clusters(tastes: Floats, seed: int) -> Ints:
         return np.zeros(len(tastes), int)
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct members than clusters
-        means = KMeans(min(_CLUSTERS, len(sample)), n_init=1, random_state=seed).fit(sample)
+        means = KMeans(min(_CLUSTERS, len(sample)), n_init=1, random_state=seed % 2**32).fit(sample)
         return np.asarray(means.predict(tastes))
 
 

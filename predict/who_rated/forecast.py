@@ -20,7 +20,8 @@ from ptree.store.rows import ABSENT
 from ptree.store.store import Store
 
 _REHEARSALS = 5
-_REHEARSED_SHARE = 0.07  # of the history, at most, between one rehearsal's cut-off and the next
+# The most of the history's ratings that lie between two rehearsals' ends, and within one.
+_STAGGER, _LONGEST = 0.05, 0.3
 
 
 class WhoRated:
@@ -49,7 +50,8 @@ class WhoRated:
         tables, samples = self._rehearsed()
         features, rated = pl.concat(tables), np.concatenate([sample.rated for sample in samples])
         self._odds = float(np.concatenate([s.weights for s in samples])[rated].mean())
-        self._network = Network(features, rated, seed)
+        users = self.history.store.users.numbers(pl.concat(s.pairs.users for s in samples))
+        self._network = Network(features, rated, users, seed)
         self._calibration = IsotonicRegression(out_of_bounds="clip").fit(_product(features), rated)
 
     def __repr__(self) -> str:
@@ -60,7 +62,7 @@ class WhoRated:
         return self.answer(Pairs.of(users, items))["probability"].to_numpy()
 
     def answer(self, pairs: Pairs) -> pl.DataFrame:
-        """Chances with their flags. A pair that is already rated cannot be rated for the first time."""
+        """Chances with their flags. A pair that is already rated has none."""
         features, past = self.history.features(pairs), self.history.store
         is_rated = past.find(past.cells(pairs)) != ABSENT
         chances = self.network_chances(features) if len(pairs) else np.empty(0)
@@ -104,14 +106,15 @@ class WhoRated:
         return tables, samples
 
     def _rehearsals(self) -> Iterator[Period]:
-        """Periods as long as the real one, where the history has room for that."""
-        dates, (cutoff, _), length = dates_of(self.history.store), self.period, self.period.length
-        end = int(dates.max()) + 1
-        for back in range(1, _REHEARSALS + 1):
-            earliest = int(np.quantile(dates, 1 - back * _REHEARSED_SHARE))
-            start = max(end - back * length, earliest)
+        """Staggered periods at the history's end, as long as the real one where there is room."""
+        dates, length = dates_of(self.history.store), self.period.length
+        for back in range(_REHEARSALS):
+            last = 1 - back * _STAGGER
+            earliest_start, earliest_end = np.quantile(dates, [last - _LONGEST, last]).astype(int)
+            stop = max(int(dates.max()) - back * length, int(earliest_end)) + 1
+            start = max(stop - length, int(earliest_start))
             if start > dates.min():
-                yield Period(start, min(start + length, cutoff))
+                yield Period(start, stop)
 
 
 def _product(features: pl.DataFrame) -> Floats:
