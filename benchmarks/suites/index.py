@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Row
+from benchmarks.harness import Row, command, synthetic
 from ptree import Column, Table
 from ptree.arrays import Ints
 from ptree.bitmaps.fused import lanes_at
@@ -231,9 +231,18 @@ def _every_operation(rows: int, seconds: float) -> Iterator[Row]:
         yield {"work": name, **times, "times as fast": min(numpy_ms, polars_ms) / own}
 
 
+def queries() -> Iterator[Row]:
+    """Whole processes, on a store of 10M ratings."""
+    store, _ = synthetic(10_000_000)
+    for text in ('(item("50") >= 4) & ~item("181").support', "mean(rating, date > '2005-01-01')"):
+        usage = min(command("query", store, text) for _ in range(3))
+        yield {"query": text, "seconds": usage.seconds, "GB": usage.gigabytes}
+
+
 PARTS = {
     "targets": targets,
     "memory": memory,
     "large": lambda: _every_operation(ROWS, 0.06),
     "small": lambda: _every_operation(10_000, 0.02),
+    "queries": queries,
 }

@@ -69,7 +69,7 @@ def test_long_trees_equal_numpy(threads):
 
     def formula(a, b, c, d, e, f):
         for _ in range(4):
-            a = (~((a & b | c) ^ d) & e | f) ^ c
+            a = (~(a & b | c) & ~d | e & f) ^ c
         return a
 
     with use_threads(threads):
