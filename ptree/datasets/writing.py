@@ -1,6 +1,7 @@
 """Ratings, pairs and titles as files that read back the same."""
 
 import gzip
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -153,8 +154,10 @@ def _has_times(dates: Ints) -> bool:
 
 
 def _write_parquet(store: Store, file: Any) -> None:
-    table = pl.concat(_tables(store, "parquet")).lazy()
-    table.with_columns(pl.col("user", "item").cast(pl.String)).sink_parquet(file)
+    """Through memory, because polars would report a full disk as a fault in the format."""
+    table, packed = pl.concat(_tables(store, "parquet")).lazy(), io.BytesIO()
+    table.with_columns(pl.col("user", "item").cast(pl.String)).sink_parquet(packed)
+    file.write(packed.getbuffer())
 
 
 def _check_blocks(store: Store) -> None:

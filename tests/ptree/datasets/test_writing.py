@@ -63,3 +63,17 @@ def test_titles_read_back(tmp_path):
     store = ptree.read([1], [5], [3], titles=titles)
     write_titles(store, tmp_path / "t.csv")
     assert read_titles(tmp_path / "t.csv").equals(store.catalog)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_running_out_of_room_midway_keeps_the_earlier_file(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    store, path = sample_store(users=400), written(tmp_path / name, "earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(ptree.InputError, match="cannot write"):
+            export(store, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
