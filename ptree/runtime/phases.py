@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from ptree.runtime.threads import crowd
+
 PHASES = ("views", "prune", "sums", "vote")
 
 _seconds: ContextVar[dict[str, float] | None] = ContextVar("seconds", default=None)
@@ -16,7 +18,7 @@ _turn = threading.Lock()
 
 @contextmanager
 def timing_phases() -> Iterator[dict[str, float]]:
-    """Seconds by phase, added over the threads that entered it."""
+    """Seconds by phase. Where threads share the work, it is the mean of their times."""
     seconds: dict[str, float] = defaultdict(float)
     token = _seconds.set(seconds)
     try:
@@ -36,7 +38,7 @@ def phase(name: str) -> Iterator[None]:
     try:
         yield
     finally:
-        elapsed = time.perf_counter() - started
+        elapsed = (time.perf_counter() - started) / crowd()
         _current.reset(token)
         with _turn:
             seconds[name] += elapsed

@@ -17,12 +17,18 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_crowd: ContextVar[int] = ContextVar("crowd", default=1)
 
 
 def thread_count() -> int:
     """The number set by `use_threads`, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return _threads.get() or cores or 1
+
+
+def crowd() -> int:
+    """How many threads share the work that this one is doing."""
+    return _crowd.get()
 
 
 @contextmanager
@@ -52,6 +58,7 @@ def parallel(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[R
 
     def drain() -> None:
         _threads.set(1)
+        _crowd.set(helper_count + 1)
         while True:
             with turn:
                 if errors or not waiting:
