@@ -1,6 +1,7 @@
 """Arguments and options that several commands take, each declared once."""
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
@@ -46,6 +47,16 @@ Threads = Annotated[
 ]
 
 
+def _spare_inputs(options: dict[str, Any]) -> None:
+    """Files to read are given as text, and files to write as paths."""
+    for output in options.values():
+        if isinstance(output, Path) and output.is_file():
+            from ptree.datasets.writing import refuse_to_overwrite
+
+            texts = [text for text in options.values() if type(text) is str]
+            refuse_to_overwrite(output, filter(os.path.exists, texts))
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the fields of each dataclass among its parameters as options.
 
@@ -59,6 +70,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     def with_groups(**options: Any) -> None:
         from ptree.runtime.threads import use_threads
 
+        _spare_inputs(options)
         with use_threads(options.get("threads")):
             for name, group in groups.items():
                 options[name] = group(**{field: options.pop(field) for field in fields[name]})

@@ -1,7 +1,8 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import ptree
 from ptree.cli.options import DataOrModel, Json, grouped
 from ptree.cli.output import show, show_facts, show_json
 from ptree.cli.reading import Reading
@@ -14,14 +15,17 @@ def command(
     verify: Annotated[bool, typer.Option("--verify", help="Check every byte of a file.")] = False,
     json: Json = False,
 ) -> None:
-    """Describe ratings, a store or a model file."""
+    """Describe ratings, a store, a model file or a saved table."""
     from ptree.files.container import FORMAT_VERSION, Container, is_container
     from ptree.store.facts import facts_of
 
-    store, recipe = reading.store(data), None
-    facts = facts_of(store)
-    if is_container(data):
-        file = Container(data)
+    file, store, recipe = Container(data) if is_container(data) else None, None, None
+    if file and file.kind == "table":
+        table = ptree.Table.open(data)
+        facts: dict[str, Any] = {"rows": len(table), "columns": table.columns}
+    else:
+        facts = facts_of(store := reading.store(data))
+    if file:
         if verify:
             file.verify()
         facts |= {"file": file.kind, "format_version": FORMAT_VERSION, "bytes": file.size}

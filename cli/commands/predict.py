@@ -36,12 +36,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Predict a rating for each pair of a user and an item."""
-    from ptree.datasets.writing import refuse_to_overwrite
     from ptree.predict.cluster.jobs import using_cluster
     from ptree.predict.evaluation.predictions import predictions
 
-    if output:
-        refuse_to_overwrite(output, [data, pairs_file])
     started = time.perf_counter()
     with using_cluster(cluster):
         model, pairs = fitting.fitted_for(data, reading, lambda: reading.pairs(pairs_file))

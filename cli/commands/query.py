@@ -120,15 +120,13 @@ def _report(results: dict[str, Any], output: Path | None, json: bool, store: Any
     """One value alone, several as a row of CSV, and tables as CSV."""
     import polars as pl
 
-    from ptree.query.selection import writable
-
     view = results.pop("view", None)
     tables = [value for value in results.values() if isinstance(value, pl.DataFrame)]
     if tables and len(results) > 1 and (output or not json):
         raise InputError("an aggregate that gives a table must be the only one, except in --json")
     if output or (not json and (tables or len(results) > 1)):
         texts = {name: [None if v is None else str(v)] for name, v in results.items() if not tables}
-        deliver(writable(tables[0], output) if tables else pl.DataFrame(texts), output)
+        deliver(tables[0] if tables else pl.DataFrame(texts), output)
     elif not json:
         [value] = results.values()
         show("null" if value is None else str(value))

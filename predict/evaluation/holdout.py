@@ -26,6 +26,6 @@ def validation_part(
     store: Store, seed: int, share: float = 0.1, most: int = 200_000
 ) -> tuple[Store, Pairs]:
     """A store less a random part of its ratings, and that part."""
-    size = min(int(share * len(store)), most)
+    size = min(max(int(share * len(store)), len(store) > 1), most)
     entries = np.sort(np.random.default_rng(seed).choice(len(store), size, replace=False))
     return store.without(entries), store.pairs(entries)

@@ -18,6 +18,8 @@ _USER_GROUPS = 10
 
 def plot_errors(evaluation: Evaluation) -> "Figure":
     """Error against coverage, and against the number of ratings that the user has."""
+    from matplotlib.ticker import LogLocator
+
     scored: dict[str, list[pl.DataFrame]] = {}
     for trial in evaluation.trials:
         if trial.pairs is not None:
@@ -36,9 +38,10 @@ def plot_errors(evaluation: Evaluation) -> "Figure":
             by_user.plot(groups["user_ratings"].clip(1), groups["error"], marker="o")
         by_coverage.set(xlabel="coverage, most confident first (%)", ylabel="RMSE")
         by_user.set(xlabel="ratings that the user has", ylabel="RMSE", xscale="log")
+        by_user.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         by_user.xaxis.set_major_formatter("{x:g}")
-        by_user.xaxis.set_minor_formatter("")
-        by_coverage.legend()
+        by_user.set_xticks([], minor=True)
+        figure.legend(loc="outside upper center", ncols=4)
     return figure
 
 

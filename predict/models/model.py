@@ -76,7 +76,8 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
         self.engine, self.threads, self.seed = EngineName(engine), threads, seed
 
     def __repr__(self) -> str:
-        changed = self.settings.model_dump(exclude_defaults=True)
+        usual = self.Settings().model_dump()
+        changed = {k: v for k, v in self.settings.model_dump().items() if v != usual[k]}
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in changed.items())})"
 
     def __getattr__(self, name: str) -> Any:

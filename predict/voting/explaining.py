@@ -48,6 +48,7 @@ class Explanation(NamedTuple):
     def plot(self) -> "Figure":
         shown, steps = self.voters.head(_PLOTTED_VOTERS).reverse(), self.funnel.reverse()
         names = shown.select(pl.coalesce("title", pl.col("side") + " " + pl.col("voter")))
+        labels = names.to_series().str.replace_all(r"\p{Cc}", " ").str.slice(0, 40)
         with drawing(11, 5.5) as figure:
             funnel, votes = figure.subplots(1, 2, width_ratios=[2, 3])
             bars = funnel.barh((steps["side"] + ": " + steps["step"]).to_list(), steps["left"])
@@ -55,7 +56,7 @@ class Explanation(NamedTuple):
             funnel.set(title="Members left", xmargin=0.15)
             colours = ["tab:blue" if part > 0 else "tab:red" for part in shown["contribution"]]
             votes.barh(range(len(shown)), shown["contribution"], color=colours)
-            votes.set_yticks(range(len(shown)), names.to_series().str.slice(0, 40).to_list())
+            votes.set_yticks(range(len(shown)), labels.to_list())
             title = f"From a base of {self.base:.3f} to {self.prediction:.3f}"
             votes.set(title=title, xlabel="contribution")
         return figure

@@ -1,10 +1,13 @@
 """Tables out, such that a spreadsheet takes users' text as text."""
 
+import io
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars import selectors
 
+from ptree.errors import InputError
 from ptree.files.atomic import PathLike, replacing
 
 _FORMULA = r"^'*[=+\-@\t\r]"
@@ -25,6 +28,13 @@ def unescaped(text: pl.Expr) -> pl.Expr:
 
 
 def write_csv(table: pl.DataFrame, file: Any, **options: Any) -> None:
+    for name, kind in table.schema.items():
+        if kind.is_nested() or kind == pl.Binary:
+            raise InputError(f"CSV cannot hold {name!r}: leave it out, or write .parquet")
+    table = table.with_columns(
+        (selectors.categorical() | selectors.enum()).cast(pl.String),
+        selectors.duration().dt.to_string("iso"),
+    )
     texts = [name for name, kind in table.schema.items() if kind == pl.String]
     safe = table.with_columns(escaped(pl.col(name)).alias(name) for name in texts)
     names = pl.select(escaped(pl.lit(pl.Series(table.columns, dtype=pl.String)))).to_series()
@@ -36,6 +46,8 @@ def write_table(table: pl.DataFrame, path: PathLike, **csv_options: Any) -> None
     """Parquet if the name ends in `.parquet`, and otherwise CSV."""
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".parquet":
-            table.write_parquet(file)
+            packed = io.BytesIO()  # polars would report a full disk as an error of its own
+            table.write_parquet(packed)
+            file.write(packed.getbuffer())
         else:
             write_csv(table, file, **csv_options)

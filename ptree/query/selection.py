@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from polars import selectors
 
 from ptree.bitmaps.tree import PTree
 from ptree.columns.column import Column
 from ptree.columns.kinds import Numbers
 from ptree.columns.table import Table
-from ptree.errors import InputError
 from ptree.files.atomic import PathLike
 from ptree.files.tables import write_table
 from ptree.query.functions import FUNCTIONS, as_tree
@@ -49,20 +47,7 @@ class Selection:
         elif str(path).lower().endswith(".ptree"):
             Table(self.rows(columns, limit), decimals=self._source.decimals).save(path)
         else:
-            write_table(writable(self.rows(columns, limit), path), path)
-
-
-def writable(frame: pl.DataFrame, path: PathLike | None) -> pl.DataFrame:
-    """The frame in types that the file takes. CSV needs categories and durations as text."""
-    if str(path).lower().endswith(".parquet"):
-        return frame
-    for name, dtype in frame.schema.items():
-        if dtype.is_nested() or dtype == pl.Binary:
-            raise InputError(f"CSV cannot hold {name!r}: --select others, or write .parquet")
-    return frame.with_columns(
-        (selectors.categorical() | selectors.enum()).cast(pl.String),
-        selectors.duration().dt.to_string("iso"),
-    )
+            write_table(self.rows(columns, limit), path)
 
 
 def answer(query: Query | None, source: Source) -> Any:
