@@ -1,0 +1,1 @@
+"""Blends of models, and of files of predictions."""
