@@ -9,16 +9,18 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as implicit asks: it runs its own th
 
 import numpy as np
 from implicit.als import AlternatingLeastSquares
-from implicit.nearest_neighbours import CosineRecommender
+from implicit.nearest_neighbours import TFIDFRecommender
 from scipy.sparse import csr_matrix
 
 threads, data = int(os.environ["THREADS"]), np.load(sys.argv[1])
-seen = csr_matrix((np.ones(len(data["users"]), np.float32), (data["users"], data["items"])))
+# ALS ranks best with the ratings as its confidences, and kNN with plain ones.
+weights = data["ratings"] if sys.argv[2] == "als" else np.ones_like(data["ratings"])
+seen = csr_matrix((weights, (data["users"], data["items"])))
 models = {
     "als": lambda: AlternatingLeastSquares(
-        128, regularization=30, alpha=2, num_threads=threads, random_state=0
+        128, regularization=60, num_threads=threads, random_state=0
     ),
-    "knn": lambda: CosineRecommender(K=100, num_threads=threads),
+    "knn": lambda: TFIDFRecommender(K=50, num_threads=threads),
 }
 started = time.perf_counter()
 model = models[sys.argv[2]]()

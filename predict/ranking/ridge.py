@@ -10,6 +10,7 @@ from ptree.arrays import Floats
 from ptree.errors import InputError
 from ptree.predict.ranking.weights import TILE
 from ptree.runtime.jit import kernel
+from ptree.runtime.scratch import blank_bytes
 
 _BLOCK = 32
 
@@ -26,7 +27,9 @@ def solve(gram: Floats, targets: int, penalty: float, dropout: float) -> Floats:
     _invert(gram.reshape(items * bits, -1))
     own = own[:targets]
     mixes = -np.linalg.inv(gram[own, :, own])[:, :, -1]
-    weights = np.zeros((-(-targets // TILE), items, bits, TILE), np.float32)
+    # Weights that straddle cache lines take longer to add up.
+    size = 4 * -(-targets // TILE) * items * bits * TILE
+    weights = blank_bytes(size).view(np.float32).reshape(-1, items, bits, TILE)
     _mix(gram, np.ascontiguousarray(mixes), weights)
     return weights
 

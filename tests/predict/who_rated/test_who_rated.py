@@ -5,6 +5,7 @@ import pytest
 from ptree.errors import InputError
 from ptree.predict.who_rated.features import History
 from ptree.predict.who_rated.forecast import WhoRated
+from ptree.predict.who_rated.network import Network
 from ptree.predict.who_rated.periods import Period, period_of
 from ptree.predict.who_rated.report import _measures, who_rated_report
 from ptree.predict.who_rated.sampling import Sample, contest_sample, uniform_sample
@@ -156,3 +157,11 @@ def test_refusals(columns, store):
         WhoRated(store, CUTOFF, days=0)
     with pytest.raises(InputError, match="too little was rated"):
         who_rated_report(WhoRated(store, END, pairs=1000))
+
+
+def test_what_is_learned_by_heart_is_not_trusted():
+    """The features tell the users apart, and say nothing else about their labels."""
+    random, users = np.random.default_rng(0), np.repeat(np.arange(90), 50)
+    names = ["user_count", "item_count", *(f"noise_{k}" for k in range(30))]
+    features, rated = pl.DataFrame(random.normal(size=(90, 32))[users], names), users % 2 == 0
+    assert Network(features, rated, users, seed=0).chances(features).std() < 0.1
