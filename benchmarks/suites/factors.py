@@ -50,7 +50,7 @@ def accuracy() -> Iterator[Row]:
 
 
 def other_data() -> Iterator[Row]:
-    """A random 90/10 split of each rating file in $PTREE_RATINGS. No model should lose to baseline."""
+    """A random 90/10 split of each rating file in $PTREE_RATINGS."""
     for path in map(Path, filter(None, os.environ.get("PTREE_RATINGS", "").split(os.pathsep))):
         split = validation_part(ptree.read(path), seed=2024)
         errors = {m: error_and_seconds(m, *split)[0] for m in ("baseline", "item-vote", *TARGETS)}

@@ -79,8 +79,11 @@ class Bayes(Model[BayesSettings, Posterior]):
 
     def estimate(self, cells: Cells) -> Estimates:
         """The evidence is the posterior deviation of the score, and that of a rating around it."""
-        spread, (users, items) = np.sqrt(self.learned.variances.score(cells)), self.learned.noise
-        evidence = np.column_stack([spread, users[cells.users] * items[cells.items]])
+        doubts, noise = (
+            [by[axis][cells[axis]] for axis in Axis]
+            for by in (self.learned.doubts, self.learned.noise)
+        )
+        evidence = np.column_stack([np.sqrt(np.add(*doubts)), np.multiply(*noise)])
         return Estimates(self.score(cells), evidence=evidence)
 
     def score_items(self, users: Ints) -> Floats:
@@ -93,7 +96,7 @@ class Bayes(Model[BayesSettings, Posterior]):
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
         scores = []
         for factors, prior in zip(self._snapshots, self.learned.priors, strict=True):
-            centre = prior.means + implied_by(prior.implicit, newcomer.items)
+            centre = implied_by(prior.implicit, newcomer.items, prior.means, prior.typical)
             user = factors.folded_in(newcomer, prior.penalties, centre)
             scores.append(factors.score_user(user, items))
         mean: Floats = np.mean(scores, axis=0)

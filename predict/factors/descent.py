@@ -12,7 +12,15 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.factors.penalties import BIAS_PENALTY, vector_penalties
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import Width, prefetch_row, read_row, total, width_of, write
+from ptree.predict.factors.vectors import (
+    Index,
+    Width,
+    prefetch_row,
+    read_row,
+    total,
+    width_of,
+    write,
+)
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.words import prefetch
 from ptree.store.rows import Rows
@@ -92,7 +100,7 @@ def _step(
     factors: Factors,
     loss: Loss,
     rates: Rates,
-    user: int,
+    user: Index,
     batch: tuple[Ints, Ints],
     scratch: Scratch,
 ) -> float:

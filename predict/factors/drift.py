@@ -13,7 +13,7 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.terms import Factors, scores_of
-from ptree.predict.factors.vectors import Vector, Width, read_row, total, width_of
+from ptree.predict.factors.vectors import Index, Vector, Width, read_row, total, width_of
 from ptree.runtime.jit import inline, kernel
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
@@ -37,7 +37,7 @@ class TimeTerms(NamedTuple):
 class Moment(NamedTuple):
     """What the terms need to know of a cell."""
 
-    user: int
+    user: Index
     item: int
     day: int
     bin: int

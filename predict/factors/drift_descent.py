@@ -12,7 +12,7 @@ from ptree.predict.factors.descent import Loss, Rates, look_ahead
 from ptree.predict.factors.drift import Moment, TimeTerms, item_bias_at, standard_score, taste_at
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import Vector, Width, prefetch_row, read_row, write
+from ptree.predict.factors.vectors import Single, Vector, Width, prefetch_row, read_row, write
 from ptree.runtime.jit import inline, kernel
 
 _ONE = np.float32(1)
@@ -81,7 +81,7 @@ def _fetch_days(problem: Problem, block: Block, place: int) -> None:
 
 
 @inline
-def _nudge(terms: Floats, at: int, rate: float, pull: float, penalty: float) -> None:
+def _nudge(terms: Floats, at: int, rate: Single, pull: float, penalty: float) -> None:
     """Dividing, and not subtracting, lets no penalty overshoot 0, however few ratings bear it."""
     terms[at] = (terms[at] + rate * pull) / (_ONE + rate * penalty)
 

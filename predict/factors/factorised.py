@@ -1,6 +1,6 @@
 """The trained models that end in μ + b_u + b_i + q_i·p_u."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -56,7 +56,7 @@ class FactorTrainer(Trainer):
 class FactorModel(Trained[TrainingSettingsT, Any]):
     """Its settings include `factors`, and what it learns has the fields of `Factorised`."""
 
-    Learned: Any = Factorised
+    Learned: ClassVar[type[Any]] = Factorised
 
     @property
     def factors(self) -> Factors:

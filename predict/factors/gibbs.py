@@ -45,14 +45,14 @@ class Sampler:
         self._item_order = self.rows.transpose(by_item.height, entries)[2]
         runs = weighted_chunks(self.rows.starts, _ENTRIES_A_TASK)
         self._runs = list(zip(runs, self.random.spawn(len(runs)), strict=True))
-        self.own_moods = [mood for mood in self.moods if mood.calendar.axis == Axis.USER]
+        self._own_moods = [mood for mood in self.moods if mood.calendar.axis == Axis.USER]
 
     def sweep(self) -> None:
         self.users.draw_terms(self.items, self._user_targets, self.noise_precision)
         self.items.draw_terms(self.users, self._item_targets, self.noise_precision)
-        squares = np.sum(parallel(lambda piece: self._draw_own_moods(*piece), self._runs), axis=0)
-        for mood, own_squares in zip(self.own_moods, squares, strict=True):
-            mood.draw_precision(own_squares, self.random)
+        sums = np.sum(parallel(lambda piece: self._draw_own_moods(*piece), self._runs), axis=0)
+        for mood, own_sums in zip(self._own_moods, sums, strict=True):
+            mood.fit_precision(*own_sums.tolist())
         draws = [self._draw_shared, *self.users.prior_draws(), *self.items.prior_draws()]
         parallel(lambda draw: draw(), draws)
 
@@ -62,7 +62,9 @@ class Sampler:
     def _item_targets(self, items: slice) -> Floats:
         return self.residuals.targets.take(self._item_order[entries_of(self.items.rows, items)])
 
-    def _draw_own_moods(self, users: slice, random: np.random.Generator) -> list[float]:
+    def _draw_own_moods(
+        self, users: slice, random: np.random.Generator
+    ) -> list[tuple[float, float]]:
         entries, factors = entries_of(self.rows, users), self.users.factors
         # With a 1 in place of the user's bias, the dot product takes in the item's.
         terms = self.users.terms[users].copy()
@@ -72,16 +74,15 @@ class Sampler:
         _find_errors(self.rows.part(users), own, items, self.residuals.part(entries))
         return [
             mood.draw(self.residuals, entries, entries_of(mood.calendar.periods, users), random)
-            for mood in self.own_moods
+            for mood in self._own_moods
         ]
 
     def _draw_shared(self) -> None:
         """The terms that reach across users, and then the noise."""
         everything = slice(0, None)
         for mood in self.moods:
-            if mood not in self.own_moods:
-                squares = mood.draw(self.residuals, everything, everything, self.random)
-                mood.draw_precision(squares, self.random)
+            if mood not in self._own_moods:
+                mood.fit_precision(*mood.draw(self.residuals, everything, everything, self.random))
         self._draw_noise()
 
     def _draw_noise(self) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.vectors import (
     LANES,
+    Single,
     Width,
     add_to_row,
     blank,
@@ -27,6 +28,7 @@ from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Rows, row, starts_of
 
 _STRIP = 2 * LANES  # factors
+_FIRST_ANSWERS = 10  # that earn the implicit terms half their weight
 _USERS_AHEAD = 4
 _LONGEST_STEP = np.float32(0.5)
 
@@ -49,10 +51,16 @@ def inverse_roots(sizes: Ints) -> Floats:
     return (1 / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
 
 
-def implied_by(implicit: Floats, items: Ints) -> Floats:
-    """|N|^−½ Σ y_j over some items."""
-    summed: Floats = implicit[items].sum(axis=0, dtype=np.float64)
-    return summed / np.sqrt(max(len(items), 1))
+def implied_by(
+    implicit: Floats, items: Ints, offset: Floats | float = 0, typical: Floats | float = 0
+) -> Floats:
+    """The centre of a newcomer's prior: offset + |N|^−½ Σ y_j, shrunk towards a typical user.
+
+    The y_j were learned from whole histories, and a few first answers say much less.
+    """
+    implied = offset + implicit[items].sum(axis=0, dtype=np.float64) / np.sqrt(max(len(items), 1))
+    centre: Floats = typical + len(items) / (len(items) + _FIRST_ANSWERS) * (implied - typical)
+    return centre
 
 
 class Regression(NamedTuple):
@@ -93,7 +101,7 @@ class ImplicitTerms:
 @kernel
 def _step(
     loss: Regression,
-    rate: float,
+    rate: Single,
     users: tuple[Floats, Floats],
     column: int,
     strip: Floats,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.calendars import EVERYONE, Calendar
-from ptree.predict.factors.sampling import FRESH_NOISE, RELAXATION, draw_normals, draw_precision
+from ptree.predict.factors.sampling import FRESH_NOISE, RELAXATION, draw_normals
 from ptree.runtime.jit import kernel
 from ptree.store.dates import SECONDS_A_DAY
 from ptree.store.rows import Axis
@@ -35,15 +35,20 @@ class Mood:
 
     def draw(
         self, residuals: Residuals, entries: slice, slots: slice, random: np.random.Generator
-    ) -> float:
-        """Draw a run of slots that holds just these entries. Returns their sum of squares."""
+    ) -> tuple[float, float]:
+        """Draw a run of slots that holds just these entries. Returns what `fit_precision` sums."""
         terms = self.terms[slots]
         normals = draw_normals(random, len(terms))
         sums, own = np.zeros((2, len(terms)), np.float32), self.slots[entries] - slots.start
         return _draw(own, residuals.part(entries), self.precision, normals, sums, terms)
 
-    def draw_precision(self, squares: float, random: np.random.Generator) -> None:
-        self.precision = float(draw_precision(random, len(self.terms), squares))
+    def fit_precision(self, determined: float, squares: float) -> None:
+        """MacKay's step: the terms that the ratings determine, over the squares of their means.
+
+        Most slots hold a rating or two, so a draw given the terms would take a thousand sweeps to
+        get where this does in ten.
+        """
+        self.precision = (determined + 1) / (squares + 1 / _FIRST_PRECISION)
 
 
 def calendars(store: Store, user_spans: Sequence[int], item_bins: int) -> Iterator[Calendar]:
@@ -62,23 +67,23 @@ def calendars(store: Store, user_spans: Sequence[int], item_bins: int) -> Iterat
 @kernel
 def _draw(
     slots: Ints, residuals: Residuals, prior: float, normals: Floats, sums: Floats, terms: Floats
-) -> float:
+) -> tuple[float, float]:
     targets, errors, precisions = residuals
     changes, evidence = sums[0], sums[1]
     for entry in range(len(slots)):
         changes[slots[entry]] += precisions[entry] * errors[entry]
         evidence[slots[entry]] += precisions[entry]
+    determined = squares = 0.0
     for slot in range(len(terms)):
         variance = np.float32(1) / (evidence[slot] + np.float32(prior))
         to_mean = variance * (changes[slot] - np.float32(prior) * terms[slot])
         noise = np.sqrt(variance) * normals[slot]
         changes[slot] = np.float32(1 - RELAXATION) * to_mean + np.float32(FRESH_NOISE) * noise
+        determined += variance * evidence[slot]
+        squares += (terms[slot] + to_mean) ** 2
+        terms[slot] += changes[slot]
     for entry in range(len(slots)):
         change = changes[slots[entry]]
         errors[entry] -= change
         targets[entry] -= change
-    squares = 0.0
-    for slot in range(len(terms)):
-        terms[slot] += changes[slot]
-        squares += terms[slot] ** 2
-    return squares
+    return determined, squares

@@ -13,9 +13,12 @@ from ptree.arrays import Floats
 from ptree.predict.factors.calendars import PeriodTerms
 from ptree.predict.factors.gibbs import Sampler
 from ptree.predict.factors.history import History
+from ptree.predict.factors.penalties import BIAS_PENALTY
 from ptree.predict.factors.terms import Factors, Side, Units
 from ptree.predict.factors.vectors import matrix_of
 from ptree.store.rows import Axis, Rows
+
+_PANEL = 16
 
 
 class UserPrior(NamedTuple):
@@ -23,6 +26,7 @@ class UserPrior(NamedTuple):
 
     implicit: Floats  # y_j of each item
     means: Floats
+    typical: Floats  # the mean of all users' terms
     penalties: Floats
 
 
@@ -30,7 +34,7 @@ class Posterior(NamedTuple):
     factors: Factors  # for a cell without a date: each bias includes its mean time terms
     moods: list[PeriodTerms]  # in rating units, as are the next
     usual_moods: list[Floats]  # the mean time terms of each user, and of each item
-    variances: Factors  # scores the posterior variance of a prediction
+    doubts: list[Floats]  # a score's posterior variance is its user's entry plus its item's
     noise: list[Floats]  # a rating's deviation is its user's entry times its item's
     priors: list[UserPrior]
     history: History
@@ -57,22 +61,25 @@ class Collector:
     def __init__(self, sampler: Sampler, units: Units) -> None:
         self._sampler, self._units, self._rank = sampler, units, sampler.users.factors
         self._terms, self._prior = _Mean(), _Mean()  # of the snapshot under way
-        self._moods, self._weights, self._moments = _Mean(), _Mean(), _Mean()
+        self._moods, self._weights, self._trials = _Mean(), _Mean(), _Mean()
         self._snapshots: list[list[Floats]] = []
         self._priors: list[UserPrior] = []
+        sizes = (side.rows.sizes for side in (sampler.users, sampler.items))
+        self._panels = [np.argsort(-size, kind="stable")[:_PANEL] for size in sizes]
 
     def add_draw(self) -> None:
         sampler, users, items = self._sampler, self._sampler.users, self._sampler.items
-        self._terms.add(users.terms, items.terms, users.terms**2, items.terms**2)
-        self._prior.add(users.implicit, users.means, self._newcomer_penalties())
+        self._terms.add(users.terms, items.terms)
+        self._prior.add(
+            users.implicit, users.means, users.terms.mean(axis=0), self._newcomer_penalties()
+        )
+        scores = self._panel_scores()
+        self._trials.add(*scores, *map(np.square, scores))
         self._moods.add(*(mood.terms for mood in sampler.moods))
         self._weights.add(sampler.noise_precision * users.weights, items.weights)
 
     def close_snapshot(self) -> None:
-        users, items, user_squares, item_squares = self._terms.values()
-        self._snapshots.append([users, items])
-        variances = (user_squares - users**2).clip(0), (item_squares - items**2).clip(0)
-        self._moments.add(*variances, users**2, item_squares)
+        self._snapshots.append(self._terms.values())
         self._priors.append(UserPrior(*(a[..., : self._rank + 1] for a in self._prior.values())))
         self._terms, self._prior = _Mean(), _Mean()
 
@@ -85,18 +92,19 @@ class Collector:
             Factors(self._units, *sides),
             [PeriodTerms(mood.calendar, deviation * terms) for mood, terms in moods],
             [deviation * terms for terms in usual],
-            self._variances(),
+            self._doubts(),
             [deviation / np.sqrt(user_weights), 1 / np.sqrt(item_weights)],
             self._priors,
             history,
         )
 
     def _newcomer_penalties(self) -> Floats:
-        """A newcomer has no dates, so the bias also has to hold the longest period's term."""
+        """From the spread of all users, since a newcomer's implicit terms explain little of it."""
         sampler = self._sampler
-        variances = 1 / sampler.users.precisions
-        variances[self._rank] += sum(1 / mood.precision for mood in sampler.own_moods[:1])
-        return 1 / (variances * sampler.noise_precision)
+        spreads = np.maximum(sampler.users.terms.var(axis=0), 1 / sampler.users.precisions)
+        penalties: Floats = 1 / (sampler.noise_precision * spreads)
+        penalties[self._rank] = BIAS_PENALTY
+        return penalties
 
     def _side(self, axis: Axis, usual_moods: Floats) -> Side:
         snapshots = [snapshot[axis] for snapshot in self._snapshots]
@@ -117,18 +125,30 @@ class Collector:
                 users += _row_means(rows, terms[mood.slots])
         return [users, items]
 
-    def _variances(self) -> Factors:
-        """var(pq) = var(p)·E[q²] + E[p]²·var(q), summed over the factors, plus the biases'."""
-        user_variances, item_variances, user_squares, item_squares = self._moments.values()
-        rank = self._rank
-        users = np.hstack([user_squares[:, :rank], user_variances])
-        items = np.hstack(
-            [item_variances[:, :rank], item_squares[:, :rank], item_variances[:, rank:]]
-        )
-        units = Units(0.0, self._units.deviation**2)
-        return Factors(units, Side.of(users, 2 * rank), Side.of(items, 2 * rank))
+    def _panel_scores(self) -> list[Floats]:
+        """Each user's scores for the best-known items, and each item's for the best-known users.
+
+        Terms can trade places without changing a score, so their own variances would say too much.
+        """
+        sampler = self._sampler
+        sides = [Side.of(side.terms, self._rank) for side in (sampler.users, sampler.items)]
+        # Up to a constant, this is the mean of each user's time terms.
+        sides[Axis.USER].biases[:] -= _row_means(sampler.rows, sampler.residuals.targets)
+        scores = []
+        for axis in Axis:
+            own, panel = (
+                sides[axis],
+                Side._make(a[self._panels[axis.other]] for a in sides[axis.other]),
+            )
+            scores.append(Factors(self._units, own, panel).score_items(np.arange(len(own.biases))))
+        return scores
+
+    def _doubts(self) -> list[Floats]:
+        trials = self._trials.values()
+        return [(trials[axis + 2] - trials[axis] ** 2).mean(axis=1).clip(0) for axis in Axis]
 
 
 def _row_means(rows: Rows, values: Floats) -> Floats:
-    totals = np.append(0, np.cumsum(values, dtype=np.float64))[rows.starts]
-    return np.diff(totals) / np.maximum(rows.sizes, 1)
+    sizes, means = rows.sizes, np.zeros(rows.height)
+    means[sizes > 0] = np.add.reduceat(values, rows.starts[:-1][sizes > 0]) / sizes[sizes > 0]
+    return means

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import LANES, NARROW, blank, read, write, zeros
+from ptree.predict.factors.vectors import LANES, NARROW, Index, blank, read, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import weighted_chunks
 from ptree.store.rows import Rows, starts_of
@@ -105,7 +105,7 @@ def _gather(numbers: Ints, targets: Floats, others: Others, design: Floats) -> N
 
 
 @inline
-def _add_tile(design: Floats, count: int, band: int, column: int, gram: Floats) -> None:
+def _add_tile(design: Floats, count: int, band: Index, column: int, gram: Floats) -> None:
     """Add the products of eight columns of the design with sixteen others."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros(NARROW)
     for place in range(count):
@@ -114,7 +114,8 @@ def _add_tile(design: Floats, count: int, band: int, column: int, gram: Floats) 
         s2, s3 = s2 + scales[2] * vector, s3 + scales[3] * vector
         s4, s5 = s4 + scales[4] * vector, s5 + scales[5] * vector
         s6, s7 = s6 + scales[6] * vector, s7 + scales[7] * vector
-    for term, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7), np.int64(band)):
+    for offset, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        term = np.int64(band) + offset
         write(gram, term, column, read(gram, term, column) + sums)
 
 
@@ -147,7 +148,7 @@ def _substitute(upper: Floats, size: int, jitter: Floats, solved: Floats) -> Non
     for term in range(size):
         terms[term] = upper[term, size] + jitter[term]
     for back in range(size):
-        term = np.uint64(size - 1 - back)
-        value = terms[term] = terms[term] / upper[term, term]
-        for earlier in range(term):
-            terms[earlier] -= value * upper[earlier, term]
+        last = np.uint64(size - 1 - back)
+        value = terms[last] = terms[last] / upper[last, last]
+        for earlier in range(last):
+            terms[earlier] -= value * upper[earlier, last]

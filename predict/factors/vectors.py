@@ -22,6 +22,8 @@ from ptree.runtime.words import prefetch
 LANES = 16
 
 Vector = Any  # exists only inside compiled code
+Index = Any  # unsigned where it can be, which spares the test for a negative index
+Single = Any  # a float32, which a Python float beside it would widen
 Width = tuple[int, ...]  # a member for each sixteen lanes
 
 NARROW = (0,)
@@ -123,7 +125,7 @@ def read_wide(_: Any, matrix: Any, row: Any, column: Any, width: Any) -> Any:
 
 
 @inline
-def read_row(matrix: Floats, row: int, width: Width) -> Vector:
+def read_row(matrix: Floats, row: Index, width: Width) -> Vector:
     """A whole row, which can then stay in registers."""
     return read_wide(matrix, row, 0, width)
 
