@@ -7,8 +7,7 @@ from ptree.predict.tuning.knobs import Changes, Knob
 from ptree.predict.tuning.trials import Examiner
 
 _SHRINKING = 0.9
-_WORTHWHILE = 2e-5  # the share by which a loss must fall, or epochs would double for ever
-_FLAT = 2e-4
+_WORTHWHILE = 1e-4  # the share by which a loss must fall, or epochs would double for ever
 _LONGEST_STEP = 1e-3
 
 
@@ -38,11 +37,12 @@ def _adjusted(
         batch = filter(examiner.allows, (best.changes | {knob.key: value} for value in values))
         rival = min(examiner.run(list(batch)), key=examiner.loss, default=best)
         present, lowest = examiner.loss(best), examiner.loss(rival)
-        improves = lowest < present and not math.isclose(lowest, present, rel_tol=_WORTHWHILE)
-        best = rival if improves else best
-        if not knob.is_integer and math.isclose(lowest, present, rel_tol=_FLAT):
+        is_level = math.isclose(lowest, present, rel_tol=_WORTHWHILE)
+        if lowest < present and not is_level:
+            best, step = rival, max(step, first_step)
+        elif is_level and not knob.is_integer:
             # Where every fit diverges, or a penalty kills every factor, only a leap gets out.
             step = max(step**2, min(_LONGEST_STEP, first_step))
         else:
-            step = max(step, first_step) if improves else step**_SHRINKING
+            step **= _SHRINKING
     return best, step
