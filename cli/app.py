@@ -1,5 +1,6 @@
 """The entry point, and the one place that turns errors into exit codes."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -75,4 +76,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Idle BLAS threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    sys.exit(run(sys.argv[1:]))
+    # Importing makes many objects and no garbage, and at exit none needs collecting.
+    gc.set_threshold(100_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -23,8 +23,8 @@ class Biases(NamedTuple):
 
     def score(self, cells: Cells) -> Floats:
         """An unknown user or item adds nothing."""
-        users = np.where(cells.users == UNKNOWN, 0.0, self.users[cells.users])
-        items = np.where(cells.items == UNKNOWN, 0.0, self.items[cells.items])
+        users, items = self.users.take(cells.users), self.items.take(cells.items)
+        users[cells.users == UNKNOWN] = items[cells.items == UNKNOWN] = 0
         return self.mean + users + items
 
     def newcomer(self, items: Ints, ratings: Floats, shrinkage: float = SHRINKAGE) -> float:

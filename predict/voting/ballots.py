@@ -42,11 +42,14 @@ class Ballots(NamedTuple):
 def cast(field: Field, cells: Cells, poll: Poll) -> Ballots:
     """A pair without voters gets the base model's score, whatever the kind of vote."""
     axis, settings, panels = field.axis, field.settings, poll.panels
-    askers, rows = np.repeat(cells[axis.other], panels.sizes), field.rows(axis.other)
+    askers, rows = np.repeat(cells[axis.other], panels.sizes), field.sources.rows(axis.other)
     ratings = field.store.values[rows.codes[rows.find(askers, panels.voters)]]
     bases = field.base.score(cells)
-    if settings.vote in ("residual", "interpolated"):
-        deviations = ratings - field.expected(cells_on(axis, panels.voters, askers))
+    if settings.vote in ("residual", "scaled-residual", "interpolated"):
+        deviations = ratings - field.sources.expected(cells_on(axis, panels.voters, askers))
+        if settings.vote == "scaled-residual":
+            scales = field.residual_scales
+            deviations *= np.repeat(scales[cells[axis]], panels.sizes) / scales[panels.voters]
     else:
         means, deviations = _around_means(field, cells[axis], ratings, poll)
         bases = np.where(panels.sizes > 0, means, bases)

@@ -58,8 +58,6 @@ class Masks:
     ) -> None:
         self._store, self._axis, self._settings = store, axis, settings
         self._clusters, self._found_genres = clusters, found_genres
-        self._of_cluster = cache(self._cluster_tree)
-        self._of_genres = cache(self._genre_tree)
 
     @cached_property
     def heaviest(self) -> Ints | None:
@@ -69,20 +67,25 @@ class Masks:
 
     def voters(self, targets: Ints) -> list[FrozenBitMap] | None:
         if self._clusters is not None:
-            return [self._of_cluster(label) for label in self._clusters.labels[targets].tolist()]
+            return [self._cluster_trees[label] for label in self._clusters.labels[targets].tolist()]
         return None if self.heaviest is None else [self._heaviest_tree] * len(targets)
 
     def items(self, asked: Ints) -> list[FrozenBitMap] | None:
         """The items that share a genre with each asked item, or all if it has none."""
         if self._settings.genres == "off":
             return None
-        return [self._of_genres(self._genres[item]) for item in asked.tolist()]
+        of_genres = cache(self._genre_tree)
+        return [of_genres(self._genres[item]) for item in asked.tolist()]
 
     @cached_property
     def _heaviest_tree(self) -> FrozenBitMap:
         return tree_of(
             np.arange(len(self._store.ids(self._axis))) if self.heaviest is None else self.heaviest
         )
+
+    @cached_property
+    def _cluster_trees(self) -> list[FrozenBitMap]:
+        return [self._cluster_tree(label) for label in range(self._settings.clusters)]
 
     def _cluster_tree(self, label: int) -> FrozenBitMap:
         assert self._clusters is not None

@@ -1,6 +1,7 @@
 """Comparing members of an axis: the bridge from the engines' integers to overlaps."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ptree.predict.voting.similarities import Similarity, Source
 from ptree.runtime.phases import phase
 from ptree.runtime.progress import Advance
 from ptree.runtime.scratch import Memo, Scratch
+from ptree.runtime.words import WORD_BITS
 from ptree.store.ids import UNKNOWN
 from ptree.store.rows import ABSENT, Axis, Rows, ranges, starts_of
 
@@ -102,11 +104,16 @@ class Survey:
     def run(
         self, consume: Callable[[Block, Overlap], None], with_raters: bool, advance: Advance
     ) -> None:
+        @cache
+        def of_voters(power: int) -> Floats:
+            return np.pad(self._grid.whole(power)[self._engine.voters], (0, WORD_BITS))
+
         def as_overlap(block: Block) -> None:
             def wholes(power: int) -> tuple[Floats, Floats]:
-                whole, of_voters = self._grid.whole(power), np.zeros(block.span.columns)
-                of_voters[: len(block.span.voters)] = whole[block.span.voters]
-                return whole[self._members[block.targets], None], of_voters[None]
+                of_targets = self._grid.whole(power)[self._members[block.targets], None]
+                return of_targets, of_voters(power)[None, block.span.first :][
+                    :, : block.span.columns
+                ]
 
             offset, step = self._units
             with phase("vote"):

@@ -9,9 +9,8 @@ from ptree.arrays import Floats, Ints
 from ptree.engines.kinds import EngineName
 from ptree.engines.sums import Term
 from ptree.errors import InputError
-from ptree.predict.models.biases import row_totals
 from ptree.predict.models.model import AnyModel
-from ptree.predict.voting import grids, panels
+from ptree.predict.voting import panels
 from ptree.predict.voting.candidates import Clusters, Masks, check_genres, find_clusters
 from ptree.predict.voting.comparing import Comparer, Survey, Vantage
 from ptree.predict.voting.masks import check_window
@@ -19,7 +18,8 @@ from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.panels import Panels
 from ptree.predict.voting.settings import SideSettings
 from ptree.predict.voting.shortlists import ranked
-from ptree.predict.voting.similarities import Similarity, Source
+from ptree.predict.voting.similarities import Similarity
+from ptree.predict.voting.sources import Sources
 from ptree.predict.voting.weights import Weigher
 from ptree.runtime.phases import phase
 from ptree.runtime.progress import task
@@ -27,7 +27,7 @@ from ptree.store.pairs import Cells
 from ptree.store.rows import Axis, Rows
 from ptree.store.store import Store
 
-_NOISE = 1e-9  # of the rating range: residuals below it are only rounding error
+_PRIOR_RATINGS = 10
 
 
 class SideState(NamedTuple):
@@ -52,28 +52,26 @@ class Field:
     ) -> None:
         self.store, self.axis, self.settings = store, axis, settings
         self.engine, self.state = engine, state
-        self._rows = {a: store.sheet.rows_with(a, members) for a, members in (only or {}).items()}
+        rows = {a: store.sheet.rows_with(a, members) for a, members in (only or {}).items()}
+        self.sources = Sources(store, settings, state.base, state.spread, rows)
         self.weigher = Weigher(settings)
-        self.comparer = Comparer(self._grid, store.sheet.shape)
-        self.masks = Masks(store, axis, settings.candidates, state.clusters, state.found_genres)
+        self.comparer = Comparer(self.sources.grid, store.sheet.shape)
 
     @classmethod
     def learned(cls, store: Store, axis: Axis, settings: SideSettings, base: AnyModel) -> "Field":
         """The base is fitted already, and lends its engine and seed."""
         _check(store, axis, settings, base)
-        field = cls(store, axis, settings, base.engine, SideState(base))
-        field.state = field.state._replace(spread=field._spread(field.expected))
-        candidates = settings.candidates
+        sources, candidates = Sources(store, settings, base), settings.candidates
+        state = SideState(base, sources.spread_around(sources.expected))
+        field = cls(store, axis, settings, base.engine, state)
         if candidates.clusters:
-            clusters = field._clusters(axis, candidates.clusters, base.seed)
-            field.state = field.state._replace(clusters=clusters)
+            state = state._replace(clusters=field._clusters(axis, candidates.clusters))
         if candidates.genres == "found":
-            genres = field._clusters(Axis.ITEM, candidates.genre_count, base.seed)
-            field.state = field.state._replace(found_genres=genres)
-        field.masks = Masks(store, axis, candidates, field.state.clusters, field.state.found_genres)
+            state = state._replace(found_genres=field._clusters(Axis.ITEM, candidates.genre_count))
         if settings.neighbours:
-            neighbours = field.nearest(np.arange(len(store.ids(axis))), settings.neighbours)
-            field.state = field.state._replace(neighbours=neighbours)
+            everyone = np.arange(len(store.ids(axis)))
+            state = state._replace(neighbours=field.nearest(everyone, settings.neighbours))
+        field.state = state
         return field
 
     def narrowed(self, cells: Cells) -> "Field":
@@ -99,26 +97,24 @@ class Field:
     def pruning_engine(self) -> EngineName:
         return EngineName.HPVD if self.engine == EngineName.CLASSIC else self.engine
 
-    def rows(self, axis: Axis) -> Rows:
-        return self._rows[axis] if axis in self._rows else self.store.rows(axis)
-
-    def expected(self, rated: Cells) -> Floats:
-        """The base's scores of cells that the store holds, on the days that they were rated."""
-        if self.base.uses_dates and self.store.dates is not None:
-            rated = rated._replace(dates=self.store.dates[self.store.find(rated)])
-        return self.base.score(rated)
+    @cached_property
+    def masks(self) -> Masks:
+        clusters = self.state.clusters, self.state.found_genres
+        return Masks(self.store, self.axis, self.settings.candidates, *clusters)
 
     @cached_property
     def means(self) -> Floats:
-        return self._means(self.axis)
+        return self.sources.means(self.axis)
 
     @cached_property
     def deviations(self) -> Floats:
-        """The standard deviation of each member's ratings."""
-        rows, values = self.rows(self.axis), self.store.values - self.store.values[0]
-        sizes = np.maximum(rows.sizes, 1)
-        variances = row_totals(rows, values**2) / sizes - (row_totals(rows, values) / sizes) ** 2
-        return np.sqrt(np.where(variances > _NOISE * values[-1] ** 2, variances, 0.0))
+        return self.sources.deviations(self.axis)
+
+    @cached_property
+    def residual_scales(self) -> Floats:
+        """The root mean square of each member's rounded residuals, drawn towards everyone's."""
+        grid, prior = self.comparer.grid(self.axis, "residuals"), _PRIOR_RATINGS
+        return np.sqrt((grid.whole(2) + prior * self.state.spread**2) / (grid.whole(0) + prior))
 
     @cached_property
     def heavy_voters(self) -> Ints:
@@ -150,29 +146,9 @@ class Field:
         with phase("vote"):
             return Panels.of(ranked(lists))
 
-    def _means(self, axis: Axis) -> Floats:
-        rows = self.rows(axis)
-        return row_totals(rows, self.store.values) / np.maximum(rows.sizes, 1)
-
-    def _spread(self, expected: grids.Expectation) -> float:
-        low, high = self.store.rating_range
-        return max(grids.spread_around(expected, self.store), _NOISE * ((high - low) or 1))
-
-    def _grid(self, axis: Axis, source: Source) -> grids.Grid:
-        if source == "ratings":
-            return grids.rating_grid(self.store, self.rows(axis))
-        expected: grids.Expectation = self.expected
-        spread, bits = self.state.spread, self.settings.bits
-        if source == "adjusted":
-            means = self._means(axis.other)
-            expected = lambda cells: means[cells[axis.other]]  # noqa: E731
-            spread = self._spread(expected)
-        step = spread * (self.settings.step or grids.best_step(bits))
-        return grids.rounded_grid(self.store, axis, self.rows(axis), expected, bits, step)
-
-    def _clusters(self, axis: Axis, count: int, seed: int) -> Clusters:
+    def _clusters(self, axis: Axis, count: int) -> Clusters:
         grid = self.comparer.grid(axis, "residuals")
-        return find_clusters(grid, len(self.store.ids(axis.other)), count, seed)
+        return find_clusters(grid, len(self.store.ids(axis.other)), count, self.base.seed)
 
 
 def _check(store: Store, axis: Axis, settings: SideSettings, base: AnyModel) -> None:

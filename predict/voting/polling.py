@@ -43,7 +43,7 @@ class Poll(NamedTuple):
 def is_rated(field: Field, cells: Cells) -> Array:
     """Which pairs are in the training data. Such a rating has no say in its own votes."""
     other = field.axis.other
-    return field.rows(other).find(cells[other], cells[field.axis]) != ABSENT
+    return field.sources.rows(other).find(cells[other], cells[field.axis]) != ABSENT
 
 
 def seats(field: Field, cells: Cells) -> Ints:
@@ -68,7 +68,7 @@ def unpruned(field: Field, cells: Cells, panels: Panels) -> Poll:
 def poll(field: Field, cells: Cells) -> Poll:
     axis, neighbours = field.axis, field.state.neighbours
     if neighbours is not None:
-        rows, room = field.rows(axis.other), seats(field, cells)
+        rows, room = field.sources.rows(axis.other), seats(field, cells)
         lists = from_neighbours(neighbours, cells[axis], cells[axis.other], rows, room)
         return unpruned(field, cells, Panels.of(by_tag(lists)))
     with phase("prune"):
@@ -96,7 +96,7 @@ def _pruned(field: Field, cells: Cells) -> Poll:
     masker = Masker(field.store, by_trees=field.engine != EngineName.VPHD)
     vantages = {a: _whole_supports(cells, a, rated) for a in Axis}
     # By owner: the target's support holds the dimensions, and the asker's the voters.
-    whole = {a: supports(field.rows(a), vantages[a]) for a in Axis}
+    whole = {a: supports(field.sources.rows(a), vantages[a]) for a in Axis}
     left = _candidates(field, cells, masker, whole)
 
     def pruning(prune: Prune, anchor: Axis) -> Pruning:

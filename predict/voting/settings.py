@@ -15,6 +15,9 @@ def _known_similarity(given: Any) -> Any:
 
 SimilarityName = Annotated[str, AfterValidator(_known_similarity)]
 AnySimilarity = Annotated[Any, AfterValidator(_known_similarity)]
+VoteKind = Literal[
+    "residual", "scaled-residual", "raw", "shifted", "co-shifted", "z-score", "interpolated"
+]
 
 
 class Gaussians(Settings):
@@ -100,9 +103,7 @@ class SideSettings(Gaussians):
     fisher: bool = Field(False, description="Weigh by the Fisher bound of the similarity.")
     negative: bool = Field(False, description="Let negative weights vote, reversed.")
     voters: int = Field(30, ge=0, description="How many of the heaviest vote; 0 is all.")
-    vote: Literal["residual", "raw", "shifted", "co-shifted", "z-score", "interpolated"] = Field(
-        "residual", description="What a voter's rating says of the target's."
-    )
+    vote: VoteKind = Field("residual", description="What a voter's rating says of the target's.")
     damping: float = Field(0.025, ge=0, description="The weight of a vote for the base itself.")
     interpolation_shrinkage: float = Field(
         200.0, ge=0, description="Co-ratings' worth of pull on the products that are interpolated."
@@ -139,10 +140,8 @@ class SideSettings(Gaussians):
         return self
 
 
-def _with_default(key: str, default: Any) -> Any:
-    return Field(default, ge=0, description=SideSettings.model_fields[key].description)
-
-
 class UserVoteSettings(SideSettings):
-    voters: int = _with_default("voters", 60)
-    damping: float = _with_default("damping", 0.04)
+    voters: int = Field(60, ge=0, description=SideSettings.model_fields["voters"].description)
+    vote: VoteKind = Field(
+        "scaled-residual", description=SideSettings.model_fields["vote"].description
+    )

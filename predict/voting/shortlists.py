@@ -1,7 +1,7 @@
 """The best few of each of many lists, by key and then by lowest tag.
 
 A list has room for twice what it keeps. Offers are appended, and a full list is cut back to its
-better half. Neither step branches on a key, which makes this several times as fast as a heap.
+better half by a bar that vector counts find. Unlike a heap, this seldom branches on a key.
 """
 
 from typing import NamedTuple
@@ -13,8 +13,7 @@ from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel, weighted_chunks
 from ptree.store.rows import starts_of
 
-_ONE = np.uint64(1)
-_FEW = 48  # up to here, counting the members that come earlier beats splitting the list
+_FEW = 64  # up to here, counting the members that come earlier beats splitting the list
 
 
 class Shortlists(NamedTuple):
@@ -97,9 +96,33 @@ def offer(shortlist: Open, key: float, tag: int) -> Open:
     keys[size], tags[size] = key, tag
     size += np.uint64(key >= bar)
     if size == len(keys):
-        size >>= _ONE
-        bar = _select(keys, tags, np.int64(size))  # type: ignore[arg-type]
+        size, bar = _cut(keys, tags, len(keys) >> 1, len(keys) >> 3)
     return Open(keys, tags, size, bar)
+
+
+@inline
+def _cut(keys: Floats, tags: Ints, count: int, slack: int) -> tuple[np.uint64, float]:
+    """Move the `count` best, and up to `slack` more, to the front. Returns how many, and the bar."""
+    low, high = -np.inf, np.inf
+    for bar in keys:
+        if (low < bar) & (bar < high):
+            reaching = 0
+            for i in range(len(keys)):
+                reaching += keys[i] >= bar
+            if count <= reaching <= count + slack:
+                return _keep_reaching(keys, tags, bar), bar
+            low, high = (low, bar) if reaching < count else (bar, high)
+    return np.uint64(count), _select(keys, tags, count)  # equal keys lie across the cut
+
+
+@inline
+def _keep_reaching(keys: Floats, tags: Ints, bar: float) -> np.uint64:
+    size = np.uint64(0)
+    for i in range(len(keys)):
+        key = keys[i]
+        keys[size], tags[size] = key, tags[i]
+        size += np.uint64(key >= bar)
+    return size
 
 
 @inline
@@ -154,9 +177,10 @@ def _sort_into(keys: Floats, tags: Ints, by_key: bool, out_keys: Floats, out_tag
 @inline
 def _count_into(keys: Floats, tags: Ints, by_key: bool, out_keys: Floats, out_tags: Ints) -> None:
     for i in range(len(keys)):
-        key, tag, place = keys[i], tags[i], 0
+        key, tag, place = keys[i], tags[i], np.int32(0)
         for j in range(len(keys)):
-            place += _is_better(keys[j], tags[j], key, tag) if by_key else tags[j] < tag
+            is_earlier = _is_better(keys[j], tags[j], key, tag) if by_key else tags[j] < tag
+            place = np.int32(place + is_earlier)
         out_keys[place], out_tags[place] = key, tag
 
 
@@ -166,7 +190,7 @@ def _finish(lists: Shortlists, first: int, last: int, by_key: bool, chosen: Chos
         keys, tags, size, _ = opened(lists, number)
         start, stop = chosen.starts[number], chosen.starts[number + 1]
         if np.int64(size) > stop - start:
-            _select(keys[:size], tags[:size], stop - start)
+            _cut(keys[:size], tags[:size], stop - start, 0)
         out = chosen.keys[start:stop], chosen.tags[start:stop]
         _sort_into(keys[: stop - start], tags[: stop - start], by_key, *out)
 

@@ -39,9 +39,9 @@ class Batch(NamedTuple):
 class Span(ABC):
     raters: Rows  # for each dimension, the columns of the voters who have it
 
-    def __init__(self, rows: Rows, width: int, voters: Ints, program: Program) -> None:
+    def __init__(self, rows: Rows, width: int, order: Ints, run: slice, program: Program) -> None:
         self._rows, self._width, self._program = rows, width, program
-        self.voters = voters
+        self.voters, self.first = order[run], run.start
 
     @property
     def columns(self) -> int:

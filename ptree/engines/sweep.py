@@ -103,7 +103,7 @@ class Sweep:
     def _prepared(self, stage: slice, with_raters: bool) -> list[Span]:
         width = len(self._job.dimension_sizes)
         spans = [
-            kind(self._rows, width, self._voters[run], self._program)
+            kind(self._rows, width, self._voters, run, self._program)
             for kind, run in self.layout[stage]
         ]
         with phase("views"):

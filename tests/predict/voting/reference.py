@@ -230,7 +230,14 @@ class ReferenceVoter:
             case "z-score":
                 z = (y[asker] - fmean(y.values())) / (pstdev(y.values()) or math.inf)
                 return mean, z * pstdev(x.values())
+            case "scaled-residual":
+                scale = self.scale(target) / self.scale(voter)
+                return self.baseline(*pair(target)), self.residuals[pair(voter)] * scale
         return self.baseline(*pair(target)), self.residuals[pair(voter)]
+
+    def scale(self, member):
+        squares = [(self.step * level) ** 2 for level in self.levels[self.axis][member].values()]
+        return math.sqrt(fmean(squares + [self.spread**2] * 10))
 
     def interpolated(self, target, panel, shared):
         rows, s = self.levels[self.axis], self.settings

@@ -12,7 +12,7 @@ from tests.predict.voting.reference import ReferenceVoter, Tie
 from tests.samples import sample_columns
 
 NAMES = list(SIMILARITIES)
-VOTES = ["residual", "raw", "shifted", "co-shifted", "z-score", "interpolated"]
+VOTES = ["residual", "scaled-residual", "raw", "shifted", "co-shifted", "z-score", "interpolated"]
 
 
 def sometimes(random, **choices):

@@ -6,7 +6,7 @@ from ptree.predict.voting.shortlists import best_of_each, by_tag, ranked
 from ptree.store.rows import starts_of
 
 
-@given(st.integers(0, 999), st.sampled_from([1, 2, 30, 49, 300]), st.sampled_from([2, 20, 10**6]))
+@given(st.integers(0, 999), st.sampled_from([1, 2, 30, 65, 300]), st.sampled_from([2, 20, 10**6]))
 def test_the_best_are_those_of_a_stable_sort(seed, count, distinct):
     random = np.random.default_rng(seed)
     runs = [random.integers(-1, distinct, size) * 1.0 for size in (0, 1, 47, 700, 2000)]
