@@ -1,7 +1,9 @@
 """`ptree train`"""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from ptree.cli.cluster import Cluster
 from ptree.cli.fitting import Fitting
@@ -20,6 +22,10 @@ def command(
     output: RequiredOutput,
     fitting: Fitting,
     reading: Reading,
+    confidence: Annotated[
+        bool,
+        typer.Option("--confidence", help="Also calibrate expected errors, which fits it twice."),
+    ] = False,
     cluster: Cluster = None,
     plot: Plot = None,
     json: Json = False,
@@ -37,6 +43,8 @@ def command(
     started = time.perf_counter()
     with using_cluster(cluster):
         model.fit(store, known=known)
+        if confidence:
+            _ = model.calibration  # once made, it is saved with the model
     seconds = time.perf_counter() - started
     model.save(output)
     history: History | None = getattr(model.learned, "history", None)

@@ -81,14 +81,14 @@ def _fetch_days(problem: Problem, block: Block, place: int) -> None:
 
 
 @inline
-def _nudge(terms: Floats, at: int, rate: Single, pull: float, penalty: float) -> None:
+def _nudge(terms: Floats, at: int, rate: Single, pull: float, penalty: Single) -> None:
     """Dividing, and not subtracting, lets no penalty overshoot 0, however few ratings bear it."""
     terms[at] = (terms[at] + rate * pull) / (_ONE + rate * penalty)
 
 
 @inline
 def _nudge_row(
-    terms: Floats, at: int, rate: float, pull: Vector, penalty: float, width: Width
+    terms: Floats, at: int, rate: float, pull: Vector, penalty: Single, width: Width
 ) -> None:
     write(terms, at, 0, _ONE / (_ONE + rate * penalty) * (read_row(terms, at, width) + rate * pull))
 

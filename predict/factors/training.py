@@ -21,7 +21,7 @@ from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 
-_FEWEST_TO_VALIDATE = 500  # ratings; a tenth of fewer says nothing
+_FEWEST_TO_VALIDATE = 200  # ratings; a tenth of fewer says nothing
 _PENALTY_STEP = 1.4
 _PENALTY_STEPS = 6
 _WORTHWHILE = 2e-4  # the share by which an error must fall to count as lower

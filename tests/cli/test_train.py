@@ -58,3 +58,9 @@ def test_the_ratings_are_not_overwritten_by_the_model(ptree_cli, data):
     before = data.read_bytes()
     assert ptree_cli("train", data, "-m", "mean", "-o", data).code == 2
     assert data.read_bytes() == before
+
+
+def test_the_calibration_is_saved_only_when_asked_for(ptree_cli, data, tmp_path):
+    for asked in ((), ("--confidence",)):
+        assert ptree_cli("train", data, "-m", "baseline", *asked, "-o", tmp_path / "m").code == 0
+        assert ("calibration" in vars(load(tmp_path / "m"))) == bool(asked)
