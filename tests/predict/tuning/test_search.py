@@ -46,7 +46,7 @@ def test_an_integer_moves_by_one_and_a_zero_tries_a_little(store):
 def test_poor_and_diverging_starts_reach_the_default(store, start):
     plain = {"model": "svd", "factors": 4, "epochs": 30}
     default = tune(make_model(plain), store, scan={"factors": [4]}).best.score
-    tuning = tune(make_model(plain | start), store, ["rate", "regularisation"])
+    tuning = tune(make_model(plain | start), store, ["regularisation", "rate"])
     assert (tuning.trials[0].score or np.inf) > default + 0.1
     assert tuning.best.score < default + 0.01
 
