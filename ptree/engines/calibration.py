@@ -1,7 +1,8 @@
-"""What each unit of work costs on this machine: measured once, and kept in the cache."""
+"""How fast each engine is on this machine: measured once, and kept in the cache."""
 
 import json
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -10,83 +11,56 @@ import numpy as np
 from llvmlite import binding
 
 import ptree
-from ptree.engines.planner import Costs, Job, loop_work, tree_work
+from ptree.engines.planner import TYPICAL, Costs, Job, seconds_by_cut
 from ptree.engines.spans import Program
-from ptree.engines.sums import CO_MOMENTS, XX, XY, YY, N, Sums
+from ptree.engines.sums import XX, XY, YY, N, Sums
 from ptree.engines.sweep import Sweep
 from ptree.errors import InputError
 from ptree.files.atomic import replacing
 from ptree.runtime.folders import cache_folder
 from ptree.runtime.threads import use_threads
-from ptree.store.rows import Rows, starts_of
+from ptree.store.rows import Rows
 
-# Enough to tell a job of microseconds from one that is worth planning.
-TYPICAL = Costs(
-    trees=(4e-10, 1.5e-10, 2e-10, 1.2e-7, 8e-10, 2e-10),
-    loops=(4.5e-10, 8e-9, 1.2e-7, 6e-9),
-)
-
-# Voters, dimensions, each voter's support, targets, the largest value, and the sums.
-_TRIALS = (
-    (1024, 400, 12, 1024, 3, (N, XX, YY, XY)),
-    (1024, 1000, 200, 512, 3, (N, XX, YY, XY)),
-    (1024, 4000, 60, 1024, 7, CO_MOMENTS),
-    (2048, 3000, 300, 256, 2, (XY,)),
-    (512, 600, 40, 512, 1, CO_MOMENTS),
-    (512, 20_000, 800, 512, 3, (N, XX, YY, XY)),
-    (512, 100_000, 1500, 256, 3, (N, XX, YY, XY)),
-    (512, 100_000, 400, 512, 2, (XY,)),
-)
+# Dimensions, each voter's support, and the sums.
+_TRIALS = ((1000, 150, (N, XX, YY, XY)), (4000, 300, (XY,)), (12_000, 600, (N, XX, YY, XY)))
+_VOTERS, _TARGETS, _LEVELS = 1024, 256, range(-3, 4)
 
 
 @cache
 def measured_costs() -> Costs:
-    path = cache_folder() / f"costs-{ptree.__version__}-{binding.get_host_cpu_name()}.json"
-    with suppress(OSError, ValueError, TypeError):
-        return Costs(*map(tuple, json.loads(path.read_text())))
-    with use_threads(1):
-        costs = _measure()
-    with suppress(OSError, InputError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(json.dumps(costs).encode())
-    return costs
+    path = cache_folder() / f"speeds-{ptree.__version__}-{binding.get_host_cpu_name()}.json"
+    try:
+        trees, loops = json.loads(path.read_text())
+    except (OSError, ValueError):
+        with use_threads(1):
+            trees, loops = np.median(list(_slownesses()), axis=0).tolist()
+        with suppress(OSError, InputError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(json.dumps([trees, loops]).encode())
+    return Costs(TYPICAL.trees * trees, TYPICAL.loops * loops)
 
 
-def _measure() -> Costs:
-    """Least squares on the relative error of the trials' times, drawn towards `TYPICAL`."""
-    fitted = []
-    for by_trees, typical in zip((True, False), map(np.array, TYPICAL), strict=True):
-        shares = np.array([work * typical / seconds for work, seconds in _timings(by_trees)])
-        speed = 1 / np.median(shares.sum(axis=1))
-        pull = 0.1 * np.eye(len(typical))
-        wanted = np.concatenate([np.ones(len(shares)), pull.diagonal()])
-        factors = np.linalg.lstsq(np.vstack([shares * speed, pull]), wanted)[0]
-        fitted.append(tuple((typical * speed * np.maximum(factors, 0.1)).tolist()))
-    return Costs(*fitted)
-
-
-def _timings(by_trees: bool) -> Iterator[tuple[np.ndarray, float]]:
-    """The work and time of making each trial's views, and of sweeping them."""
-    random, count_work = np.random.default_rng(0), tree_work if by_trees else loop_work
-    for voters, width, size, targets, top, terms in _TRIALS:
+def _slownesses() -> Iterator[list[float]]:
+    """For each trial, each engine's time over what `TYPICAL` foresees."""
+    random, voters = np.random.default_rng(0), np.arange(_VOTERS, dtype=np.uint32)
+    for width, size, terms in _TRIALS:
         stride = width // size
-        numbers = np.arange(size) * stride + random.integers(0, stride, (voters, size))
-        codes = random.integers(0, 2 * top + 1, voters * size, np.uint16)
-        rows = Rows(starts_of(np.full(voters, size)), numbers.ravel().astype(np.uint32), codes)
-        program = Program.of(Sums.moments(range(-top, top + 1), terms))
-        sizes = np.bincount(rows.numbers, minlength=width)
-        job = Job(rows.sizes, sizes, targets, targets * size, sizes[numbers[:targets]].sum())
-        tiles = len(job.tile_entries) if by_trees else 0
-        times = []
-        for _ in range(3):
-            sweep = Sweep(rows, np.arange(voters, dtype=np.uint32), job, program, tiles)
-            started = time.thread_time()  # other programs' load does not count
-            list(sweep.views(with_raters=False))
-            built = time.thread_time()
-            sweep.run(rows.part(slice(0, targets)), lambda block: None)
-            times.append((built - started, time.thread_time() - built))
-        building, sweeping = np.maximum(np.min(times, axis=0), 1e-5)
-        swept = count_work(job._replace(builds_views=False), program).sum(axis=0)
-        yield swept, sweeping
-        yield count_work(job, program).sum(axis=0) - swept, building
+        numbers = np.arange(size) * stride + random.integers(0, stride, (_VOTERS, size))
+        codes = random.integers(0, len(_LEVELS), numbers.size, np.uint16)
+        rows = Rows(np.arange(_VOTERS + 1) * size, numbers.ravel().astype(np.uint32), codes)
+        targets, program = rows.part(slice(0, _TARGETS)), Program.of(Sums.moments(_LEVELS, terms))
+        job = Job.of(rows, width, voters, rows.sizes, targets)._replace(builds_views=False)
+        foreseen = seconds_by_cut(job, program, TYPICAL)
+        yield [
+            _seconds(Sweep(rows, voters, job, program, tiles), targets) / foreseen[tiles]
+            for tiles in (len(job.tile_entries), 0)
+        ]
+
+
+def _seconds(sweep: Sweep, targets: Rows) -> float:
+    """On this thread's own clock, so that other programs' load does not count."""
+    times = timeit.repeat(
+        lambda: sweep.run(targets, lambda _: None), timer=time.thread_time, number=2
+    )
+    return max(min(times) / 2, 1e-5)

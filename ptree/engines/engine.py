@@ -3,13 +3,14 @@
 A target is any row over the same dimensions, so a mask of dimensions is a row with fewer entries.
 """
 
+from collections import defaultdict
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.engines import planner
-from ptree.engines.calibration import TYPICAL, measured_costs
+from ptree.engines.calibration import measured_costs
 from ptree.engines.gathering import gathered
 from ptree.engines.hpvd.pairs import Words, packed, products_of, root_counts
 from ptree.engines.hpvd.planes import Planes
@@ -21,7 +22,7 @@ from ptree.engines.trimming import Trim, trimmed
 from ptree.engines.vphd.pairs import SEARCH_STEPS, loop_sums
 from ptree.runtime.phases import phase
 from ptree.runtime.scratch import Memo
-from ptree.store.rows import Rows, tally
+from ptree.store.rows import Rows
 
 _WORTH_PLANNING = 1e-3  # seconds
 _KEPT_WORDS = 1 << 25  # entries; with more, only the listed voters are packed
@@ -30,6 +31,8 @@ _KEPT_WORDS = 1 << 25  # entries; with more, only the listed voters are packed
 _LOOP_PAIR, _LOOP_STEP = 25e-9, 0.8e-9
 _TREE_PAIR, _TREE_PRODUCT, _TREE_WORD, _PACKING = 20e-9, 3e-9, 1.2e-9, 5e-9
 _GATHERING, _WEIGHING = 8e-9, 1e-9
+
+_CUTS = {EngineName.VPHD: slice(1), EngineName.HPVD: slice(-1, None), EngineName.AUTO: slice(None)}
 
 _program = lru_cache(maxsize=64)(Program.of)
 _products = lru_cache(maxsize=64)(products_of)
@@ -47,11 +50,16 @@ class Engine:
         chosen = np.arange(rows.height) if voters is None else voters
         chosen = chosen[self._sizes[chosen] > 0]
         self.voters = chosen[np.argsort(-self._sizes[chosen], kind="stable")].astype(np.uint32)
-        self._memo = Memo()
+        self._memo, self._forgone = Memo(), defaultdict[Sums, float](float)
 
-    def sweep(self, targets: Rows, sums: Sums) -> Sweep:
+    def sweep(self, targets: Rows, sums: Sums, is_one_of_many: bool = False) -> Sweep:
         """The plan that compares targets like these with every voter."""
-        return self._memo.get(sums, lambda: self._planned(self._job(targets), _program(sums)))
+
+        def plan() -> Sweep:
+            job = self._job(targets)._replace(builds_views=not is_one_of_many)
+            return self._planned(job, _program(sums))
+
+        return self._memo.get(sums, plan)
 
     def listed(self, targets: Rows, lists: Lists, sums: Sums) -> Ints:
         """`result[sum, entry of the lists]`. The lists come in the order of their targets."""
@@ -64,9 +72,8 @@ class Engine:
         target_size = float(targets.sizes[lists.targets] @ lists.sizes) / pairs
         loops, trees = self._listed_seconds(pairs, target_size, voter_size, sums)
         if self._sweep_is_cheaper(targets, sums, min(loops, trees) - pairs * _GATHERING):
-            gathered(
-                self.sweep(targets, sums), self.voters, self.rows.height, targets, lists, result
-            )
+            sweep = self.sweep(targets, sums, is_one_of_many=True)
+            gathered(sweep, self.voters, self.rows.height, targets, lists, result)
         elif trees < loops:
             planes, products = _products(sums)
             voters, lists = self._words(lists, planes, sums)
@@ -97,26 +104,16 @@ class Engine:
     def _code_count(self) -> int:
         return int(self.rows.codes.max(initial=0)) + 1
 
-    @cached_property
-    def _dimension_sizes(self) -> Ints:
-        sizes = np.zeros(self.width, np.int64)
-        tally(self.rows.numbers, sizes)
-        return sizes
-
     def _mean_size(self, voters: Ints) -> float:
         return float(self._sizes[voters[:: len(voters) // 4096 + 1]].mean())
 
     def _job(self, targets: Rows) -> planner.Job:
-        sizes, visits = self._sizes[self.voters], len(targets.numbers)
-        sample = targets.numbers[:: visits // 65_536 + 1]
-        raters = self._dimension_sizes[sample].sum() / max(len(sample), 1)
-        co_ratings = visits * raters * sizes.sum() / max(len(self.rows.numbers), 1)
-        return planner.Job(sizes, self._dimension_sizes, max(targets.height, 1), visits, co_ratings)
+        return planner.Job.of(self.rows, self.width, self.voters, self._sizes[self.voters], targets)
 
     def _planned(self, job: planner.Job, program: Program) -> Sweep:
         tiles = len(job.tile_entries) if self.name == EngineName.HPVD else 0
         is_auto = self.name == EngineName.AUTO and len(self.voters)
-        if is_auto and planner.seconds_by_cut(job, program, TYPICAL)[0] > _WORTH_PLANNING:
+        if is_auto and planner.seconds_by_cut(job, program, planner.TYPICAL)[0] > _WORTH_PLANNING:
             tiles = int(planner.seconds_by_cut(job, program, measured_costs()).argmin())
         return Sweep(self.rows, self.voters, job, program, tiles)
 
@@ -124,11 +121,22 @@ class Engine:
         weighing = targets.height * len(self.voters) * _WEIGHING
         if weighing >= seconds or not len(self.voters):
             return False
-        has_views = sums in self._memo and self.sweep(targets, sums).keeps_views
-        job = self._job(targets)._replace(builds_views=not has_views)
-        by_cut = planner.seconds_by_cut(job, _program(sums), TYPICAL)
-        allowed = {EngineName.VPHD: by_cut[:1], EngineName.HPVD: by_cut[-1:]}.get(self.name, by_cut)
-        return bool(allowed.min() + weighing < seconds)
+        job, cuts = self._job(targets), _CUTS[self.name]
+        with_views, without = (
+            planner.seconds_by_cut(
+                job._replace(builds_views=builds), _program(sums), planner.TYPICAL
+            )[cuts].min()
+            for builds in (True, False)
+        )
+        if without + weighing >= seconds:
+            return False
+        # Views that are kept are worth making once they would have paid for themselves.
+        self._forgone[sums] += seconds - without - weighing
+        is_paid_for = self._forgone[sums] > with_views - without
+        return bool(
+            with_views + weighing < seconds
+            or (is_paid_for and self.sweep(targets, sums, True).keeps_views)
+        )
 
     def _listed_seconds(
         self, pairs: float, target_size: float, voter_size: float, sums: Sums

@@ -12,8 +12,10 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.engines.spans import Program
 from ptree.runtime.words import WORD_BITS
+from ptree.store.rows import Rows, starts_of, tally
 
 _CACHE_BYTES = 1 << 20  # beyond a core's own cache, reading a tile costs more
+_SAMPLED_VISITS = 1 << 17
 _NARROWEST_SPAN = 4096  # its accumulators fit the first cache
 _WIDEST_SPAN = 1 << 16
 _RATERS_A_VISIT = 64  # with fewer, reaching a dimension's row costs more than reading it
@@ -22,34 +24,47 @@ _RATERS_A_VISIT = 64  # with fewer, reaching a dimension's row costs more than r
 class Costs(NamedTuple):
     """Seconds for each unit of the work that `tree_work` and `loop_work` count."""
 
-    trees: tuple[float, ...]
-    loops: tuple[float, ...]
+    trees: Floats
+    loops: Floats
+
+
+# Fitted to real and generated jobs on one machine. Calibration scales each engine's to another.
+TYPICAL = Costs(
+    trees=np.array([1.9e-9, 2.4e-10, 2.5e-10, 3.6e-8, 1.2e-9, 1.8e-10]),
+    loops=np.array([7.5e-10, 3e-8, 8e-8, 7e-9]),
+)
 
 
 class Job(NamedTuple):
     """The size of a sweep."""
 
     voter_sizes: Ints  # descending
-    dimension_sizes: Ints
+    width: int
     targets: int
     visits: float  # the targets' dimensions, all told
-    co_ratings: float
+    tile_entries: Floats
+    tile_co_ratings: Floats
     builds_views: bool = True
 
-    @property
-    def tile_entries(self) -> Floats:
-        firsts = np.arange(0, len(self.voter_sizes), WORD_BITS)
-        return np.add.reduceat(self.voter_sizes, firsts).astype(float)
-
-    @property
-    def entries(self) -> float:
-        return max(float(self.voter_sizes.sum()), 1)
+    @classmethod
+    def of(cls, rows: Rows, width: int, voters: Ints, sizes: Ints, targets: Rows) -> "Job":
+        """The co-ratings are estimated from a few voters of each tile."""
+        firsts, visits = np.arange(0, len(voters), WORD_BITS), len(targets.numbers)
+        entries = np.add.reduceat(sizes, firsts).astype(float)
+        stride, demand = visits // _SAMPLED_VISITS + 1, np.zeros(width, np.int64)
+        tally(np.ascontiguousarray(targets.numbers[::stride]), demand)
+        lengths = np.minimum(len(voters) - firsts, WORD_BITS)
+        quartiles = firsts[:, None] + lengths[:, None] * np.arange(1, 4) // 4
+        sample = rows.take(voters[quartiles.ravel()])
+        bounds = sample.starts[::3]
+        rates = stride * np.diff(starts_of(demand[sample.numbers])[bounds]) / np.diff(bounds)
+        return cls(sizes, width, max(targets.height, 1), visits, entries, entries * rates)
 
 
 def tree_work(job: Job, program: Program) -> Floats:
     """For each tile: planes added, those far from the core, additions, unpacking and building."""
-    entries, planes, width = job.tile_entries, program.planes.size, len(job.dimension_sizes)
-    raters_a_visit = job.co_ratings / max(job.visits, 1) * entries / job.entries
+    entries, planes, width = job.tile_entries, program.planes.size, job.width
+    raters_a_visit = job.tile_co_ratings / max(job.visits, 1)
     added = job.visits * planes * raters_a_visit / (raters_a_visit + 1)
     tile_bytes = np.minimum(entries, width) * planes * WORD_BITS / 8
     groups = min(len(program.sums.values), job.visits / job.targets)
@@ -60,7 +75,7 @@ def tree_work(job: Job, program: Program) -> Floats:
         job.visits + added,
         added * np.log2(np.maximum(tile_bytes / _CACHE_BYTES, 1)),
         additions,
-        job.targets * len(program.sums.terms),
+        job.targets * len(program.sums.terms) * depth,
         job.builds_views * entries * planes,
         job.builds_views * tile_bytes,
     )
@@ -69,7 +84,7 @@ def tree_work(job: Job, program: Program) -> Floats:
 def loop_work(job: Job, program: Program) -> Floats:
     """For each tile's voters: co-ratings, visits to a row, sums written and building."""
     entries, passes = job.tile_entries, len(program.packings) or 2
-    co_ratings = job.co_ratings * entries / job.entries
+    co_ratings = job.tile_co_ratings
     emptyings = job.targets + job.visits / min([2**31, *(p.run for p in program.packings)])
     share_of_span = np.clip(
         co_ratings / max(job.visits * _RATERS_A_VISIT, 1),
@@ -78,7 +93,7 @@ def loop_work(job: Job, program: Program) -> Floats:
     )
     return _columns(
         co_ratings * passes,
-        job.visits * passes * np.maximum(share_of_span, 1 / len(entries)),
+        job.visits * passes * np.maximum(share_of_span, 1 / max(len(entries), 1)),
         emptyings * len(program.sums.terms),
         job.builds_views * entries,
     )
@@ -98,12 +113,13 @@ def tree_spans(tiles: int, voters: int) -> list[slice]:
     return [slice(t * WORD_BITS, min((t + 1) * WORD_BITS, voters)) for t in range(tiles)]
 
 
-def loop_spans(job: Job, first: int) -> list[slice]:
-    """Spans of the voters from `first` on, which widen as the voters thin out."""
-    totals, bounds = np.cumsum(job.voter_sizes), [first]
-    enough = _RATERS_A_VISIT * job.entries * job.visits / max(job.co_ratings, 1)
+def loop_spans(job: Job, first_tile: int) -> list[slice]:
+    """Spans of the voters from a tile on, which widen as the voters thin out."""
+    totals, bounds = np.cumsum(job.tile_co_ratings), [first_tile]
+    narrowest, widest = _NARROWEST_SPAN // WORD_BITS, _WIDEST_SPAN // WORD_BITS
     while (start := bounds[-1]) < len(totals):
-        full = int(np.searchsorted(totals, totals[start] + enough))
-        stop = min(max(full, start + _NARROWEST_SPAN), start + _WIDEST_SPAN)
-        bounds.append(stop if stop + _NARROWEST_SPAN // 2 < len(totals) else len(totals))
-    return [slice(start, stop) for start, stop in pairwise(bounds)]
+        full = int(np.searchsorted(totals, totals[start] + _RATERS_A_VISIT * job.visits))
+        stop = min(max(full, start + narrowest), start + widest)
+        bounds.append(stop if stop + narrowest // 2 < len(totals) else len(totals))
+    voters = np.minimum(np.array(bounds) * WORD_BITS, len(job.voter_sizes)).tolist()
+    return [slice(start, stop) for start, stop in pairwise(voters)]

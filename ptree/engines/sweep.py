@@ -46,7 +46,7 @@ class Sweep:
         self._rows, self._voters, self._job, self._program = rows, voters, job, program
         self.tiles = tiles
         tree_spans = planner.tree_spans(tiles, len(voters))
-        loop_spans = planner.loop_spans(job, tiles * WORD_BITS)
+        loop_spans = planner.loop_spans(job, tiles)
         self.layout = [(TreeSpan, run) for run in tree_spans] + [
             (LoopSpan, run) for run in loop_spans
         ]
@@ -101,7 +101,7 @@ class Sweep:
             yield self._kept.get(with_raters, make) if self.keeps_views else make()
 
     def _prepared(self, stage: slice, with_raters: bool) -> list[Span]:
-        width = len(self._job.dimension_sizes)
+        width = self._job.width
         spans = [
             kind(self._rows, width, self._voters, run, self._program)
             for kind, run in self.layout[stage]
@@ -111,7 +111,7 @@ class Sweep:
         return spans
 
     def _staged(self) -> Iterator[slice]:
-        width, first, total = len(self._job.dimension_sizes), 0, 0
+        width, first, total = self._job.width, 0, 0
         for place, (kind, run) in enumerate(self.layout):
             entries = int(self._job.voter_sizes[run].sum())
             size = 6 * entries + 12 * width

@@ -117,8 +117,8 @@ def test_no_counter_overflows_on_the_largest_support(name, values):
 
 def test_a_split_plan_in_stages_gives_the_same_sums(monkeypatch):
     monkeypatch.setattr(sweep, "VIEW_BYTES", 1)
-    monkeypatch.setattr(planner, "_NARROWEST_SPAN", 100)
-    monkeypatch.setattr(planner, "_WIDEST_SPAN", 200)
+    monkeypatch.setattr(planner, "_NARROWEST_SPAN", 512)
+    monkeypatch.setattr(planner, "_WIDEST_SPAN", 512)
     rows = random_rows(np.random.default_rng(0), 1700, 25, 0.4, 5)
     targets, sums = rows.part(slice(0, 4)), Sums.moments(range(5))
     engine = Engine(rows, 25, EngineName.AUTO)
@@ -128,7 +128,7 @@ def test_a_split_plan_in_stages_gives_the_same_sums(monkeypatch):
 
 
 def test_auto_gives_dense_voters_to_trees_and_sparse_ones_to_loops(monkeypatch):
-    monkeypatch.setattr(engine_module, "measured_costs", lambda: engine_module.TYPICAL)
+    monkeypatch.setattr(engine_module, "measured_costs", lambda: planner.TYPICAL)
     random, sums = np.random.default_rng(0), Sums.moments(range(-3, 4), CO_MOMENTS[3:])
     dense, sparse = (
         random_rows(random, 1024, 3000, 0.4, 7),
