@@ -4,7 +4,7 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.factorised import FactorModel, FactorTrainer, factor_count
-from ptree.predict.factors.penalties import BIAS_PENALTY, noise_level, vector_penalties
+from ptree.predict.factors.penalties import noise_level, vector_penalties
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve, solving_tasks
 from ptree.predict.factors.terms import Factors, Side, Units
 from ptree.predict.factors.training import Lesson, TrainingSettings
@@ -55,7 +55,7 @@ class ALSTrainer(FactorTrainer):
     def _penalties(self, sizes: Ints) -> Floats:
         penalties = blank_terms(len(sizes), self.rank)
         penalties[:, : self.rank] = self.vector_penalties(sizes)[:, None]
-        penalties[:, self.rank] = BIAS_PENALTY
+        penalties[:, self.rank] = self.lesson.shrinkage
         return penalties
 
 

@@ -33,11 +33,15 @@ class Regressions(NamedTuple):
 
 
 class ContentTrainer(ALSTrainer):
-    """The users' half of an ALS epoch, against features and the baseline's item biases."""
+    """The users' half of an ALS epoch, against features and shrunk item biases."""
 
     def __init__(self, lesson: Lesson, features: Features) -> None:
         super().__init__(lesson, len(features.names))
-        self.names, biases = features.names, fit_biases(lesson.store).items / self.units.deviation
+        self.names = features.names
+        biases = (
+            fit_biases(lesson.store, lesson.shrinkage, lesson.shrinkage).items
+            / self.units.deviation
+        )
         self.terms[Axis.ITEM][:, : self.rank + 1] = np.column_stack([features.values, biases])
 
     def step(self, epoch: int) -> float:

@@ -1,6 +1,6 @@
 """Stochastic gradient descent on μ + b_u + b_i + q_i·p_u.
 
-The loss is half of Σe² + Σ λ(n + 25)(|p_u − anchor_u|² + |q_i|²) + 5Σb². A member's penalty is
+The loss is half of Σe² + Σ λ(n + 25)(|p_u − anchor_u|² + |q_i|²) + κΣb². A member's penalty is
 spread evenly over its n ratings. The anchors are 0 unless implicit terms move them.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.penalties import BIAS_PENALTY, vector_penalties
+from ptree.predict.factors.penalties import vector_penalties
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
 from ptree.predict.factors.vectors import (
@@ -39,9 +39,9 @@ class Shares(NamedTuple):
     biases: Floats
 
     @classmethod
-    def of(cls, regularisation: float, sizes: Ints) -> "Shares":
+    def of(cls, regularisation: float, shrinkage: float, sizes: Ints) -> "Shares":
         ratings = np.maximum(sizes, 1).astype(np.float32)
-        return cls(vector_penalties(regularisation, sizes) / ratings, BIAS_PENALTY / ratings)
+        return cls(vector_penalties(regularisation, sizes) / ratings, shrinkage / ratings)
 
 
 class Loss(NamedTuple):

@@ -11,7 +11,7 @@ from ptree.predict.factors.penalties import newcomer_penalties, noise_level
 from ptree.predict.factors.terms import Factors, Side, Units
 from ptree.predict.factors.training import Trained, Trainer, TrainingSettingsT
 from ptree.predict.factors.vectors import blank
-from ptree.predict.models.biases import Biases
+from ptree.predict.models.biases import Biases, fit_biases
 from ptree.predict.models.model import Newcomer
 from ptree.store.pairs import Cells
 from ptree.store.store import Store
@@ -73,6 +73,10 @@ class FactorModel(Trained[TrainingSettingsT, Any]):
     def score_items(self, users: Ints) -> Floats:
         return self.factors.score_items(users)
 
+    def fallback_biases(self) -> Biases:
+        shrinkage = self.learned.history.chosen["shrinkage"]
+        return fit_biases(self.store, shrinkage, shrinkage)
+
     def item_factors(self) -> Floats:
         return self.factors.items.vectors[:, : self.rank]
 
@@ -82,6 +86,8 @@ class FactorModel(Trained[TrainingSettingsT, Any]):
 
     def newcomer_prior(self, newcomer: Newcomer) -> tuple[Floats, Floats]:
         """The penalties on a new user's factors and bias, and the values that they pull towards."""
-        regularisation = self.learned.history.chosen["regularisation"]
-        penalties = newcomer_penalties(regularisation, len(newcomer.items), self.rank)
+        chosen, size = self.learned.history.chosen, len(newcomer.items)
+        penalties = newcomer_penalties(
+            chosen["regularisation"], chosen["shrinkage"], size, self.rank
+        )
         return penalties, np.zeros(self.rank + 1)

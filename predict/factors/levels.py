@@ -10,8 +10,9 @@ import numpy as np
 
 from ptree.arrays import Floats
 from ptree.predict.factors.terms import Units
+from ptree.predict.factors.training import Lesson
 from ptree.predict.factors.vectors import matrix_of
-from ptree.predict.models.biases import SHRINKAGE, fit_biases
+from ptree.predict.models.biases import fit_biases
 from ptree.store.rows import Rows
 from ptree.store.store import Store
 
@@ -44,11 +45,11 @@ def binned(store: Store, most: int) -> tuple[Floats, Floats]:
 
 
 def priors_for(
-    store: Store, rated: Rows, levels: Floats, units: int, random: np.random.Generator
+    lesson: Lesson, rated: Rows, levels: Floats, units: int, random: np.random.Generator
 ) -> Priors:
     """`rated` is the users' rows, with levels for codes."""
-    scores, count = Units.of(store).standard(levels), len(levels)
-    shares = _level_shares(store, rated, scores)
+    scores, count = Units.of(lesson.store).standard(levels), len(levels)
+    shares = _level_shares(lesson, rated, scores)
     # Rows that average 0 under an item's shares leave it to d_i to say that the item was rated.
     centring = np.zeros((len(shares), count + 1, count))
     centring[:, :count] = np.eye(count) - shares[:, None, :]
@@ -56,18 +57,21 @@ def priors_for(
     unordered = _UNORDERED_VARIANCE * np.einsum("ilm,ikm->ilk", centring, centring)
     covariances = tilts[:, :, None] * tilts[:, None, :] + unordered + _CONDITIONAL_VARIANCE
     # Through units of slope ¼, this length passes on the shrunk mean of a typical user's ratings.
-    length = np.sqrt(4 / (len(store) / np.count_nonzero(rated.sizes) + SHRINKAGE))
+    length = np.sqrt(4 / (len(rated.codes) / np.count_nonzero(rated.sizes) + lesson.shrinkage))
     shared = matrix_of(length / np.sqrt(units) * random.standard_normal((1, units)))
     return Priors._make(
         values.astype(np.float32) for values in (covariances, tilts, shared, np.log(shares))
     )
 
 
-def _level_shares(store: Store, rated: Rows, scores: Floats) -> Floats:
+def _level_shares(lesson: Lesson, rated: Rows, scores: Floats) -> Floats:
     """Each item's, smoothed towards everyone's shares as tilted by the item's bias."""
+    store, shrinkage = lesson.store, lesson.shrinkage
     cells = rated.numbers.astype(np.int64) * len(scores) + rated.codes
     counts = np.bincount(cells, minlength=len(store.items) * len(scores)).reshape(-1, len(scores))
-    tilts = np.outer(fit_biases(store).items / Units.of(store).deviation, scores)
+    tilts = np.outer(
+        fit_biases(store, shrinkage, shrinkage).items / Units.of(store).deviation, scores
+    )
     usual = counts.sum(axis=0) * np.exp(tilts.clip(-10, 10))
     smoothed: Floats = counts + _USUAL_RATINGS * _normalised(usual)
     return _normalised(smoothed)

@@ -13,9 +13,9 @@ from ptree.arrays import Floats
 from ptree.predict.factors.calendars import PeriodTerms
 from ptree.predict.factors.gibbs import Sampler
 from ptree.predict.factors.history import History
-from ptree.predict.factors.penalties import BIAS_PENALTY
 from ptree.predict.factors.terms import Factors, Side, Units
 from ptree.predict.factors.vectors import matrix_of
+from ptree.predict.models.biases import SHRINKAGE
 from ptree.store.rows import Axis, Rows
 
 _PANEL = 16
@@ -103,7 +103,7 @@ class Collector:
         sampler = self._sampler
         spreads = np.maximum(sampler.users.terms.var(axis=0), 1 / sampler.users.precisions)
         penalties: Floats = 1 / (sampler.noise_precision * spreads)
-        penalties[self._rank] = BIAS_PENALTY
+        penalties[self._rank] = SHRINKAGE
         return penalties
 
     def _side(self, axis: Axis, usual_moods: Floats) -> Side:

@@ -52,9 +52,9 @@ class RBMTrainer(Trainer):
         rows, level_of = store.rows(Axis.USER), np.searchsorted(self.bounds, store.values)
         rated = rows._replace(codes=level_of.astype(np.uint16)[rows.codes])
         self.rows = chosen_rows(rated, lesson.known, len(levels))
-        self.priors = priors_for(store, rated, levels, settings.hidden, self.random)
+        self.priors = priors_for(lesson, rated, levels, settings.hidden, self.random)
         self.machine, self.batches = self._first_machine(levels), self._batches()
-        self.unit_step = self._unit_step(lesson.regularisation)
+        self.unit_step = self._unit_step(lesson)
 
     def _first_machine(self, levels: Floats) -> Machine:
         units, priors = self.settings.hidden, self.priors
@@ -73,11 +73,11 @@ class RBMTrainer(Trainer):
         )
         return parallel(lambda run: Batch.of(self.rows.take(users[run]), width), runs)
 
-    def _unit_step(self, regularisation: float) -> Step:
+    def _unit_step(self, lesson: Lesson) -> Step:
         sizes = np.bincount(self.rows.numbers, minlength=len(self.store.items)).clip(1)
         # The gradient of a popular item is a long sum, so its steps are damped.
         paces = inverse_roots(1 + sizes // len(self.batches))
-        penalties = Shares.of(regularisation, sizes).vectors
+        penalties = Shares.of(lesson.regularisation, lesson.shrinkage, sizes).vectors
         velocities = blank(*self.machine.weights.shape)
         return Step(velocities, paces, penalties, self.priors, np.float32(self.settings.momentum))
 

@@ -40,9 +40,9 @@ class SVDSettings(GradientSettings):
     )
 
 
-def starting_biases(store: Store, kind: BiasKind) -> Biases:
+def starting_biases(store: Store, kind: BiasKind, shrinkage: float) -> Biases:
     if kind == "learned":
-        return fit_biases(store)
+        return fit_biases(store, shrinkage, shrinkage)
     users, items = np.zeros(len(store.users)), np.zeros(len(store.items))
     if kind == "none":
         return Biases(store.mean, users, items)
@@ -57,10 +57,12 @@ class SVDTrainer(FactorTrainer):
         store = lesson.store
         self.settings, self.random = settings, np.random.default_rng(lesson.seed)
         self.bias_pace = _BIAS_PACE if biases == "learned" else 0
-        start = starting_biases(store, biases)
+        start = starting_biases(store, biases, lesson.shrinkage)
         self.factors = starting_factors(store, start, settings.factors, self.random)
         values = self.factors.units.standard(store.values)
-        shares = (Shares.of(lesson.regularisation, store.sizes(axis)) for axis in Axis)
+        shares = (
+            Shares.of(lesson.regularisation, lesson.shrinkage, store.sizes(axis)) for axis in Axis
+        )
         self.loss = Loss(store.rows(Axis.USER), values, blank(1, settings.factors), *shares)
         self.strata = Strata(store)
 
@@ -94,5 +96,6 @@ class SVD(FactorModel[SVDSettings]):
         return penalties, centre
 
     def fallback_biases(self) -> Biases:
-        kind = self.settings.biases
-        return starting_biases(self.store, kind if kind == "item-mean" else "learned")
+        if self.settings.biases == "item-mean":
+            return starting_biases(self.store, "item-mean", 0)
+        return super().fallback_biases()

@@ -14,6 +14,8 @@ from ptree.errors import InputError
 from ptree.predict.evaluation.errors import rmse
 from ptree.predict.evaluation.holdout import validation_part
 from ptree.predict.factors.history import History
+from ptree.predict.factors.penalties import likeliest_shrinkage
+from ptree.predict.models.biases import SHRINKAGE
 from ptree.predict.models.model import LearnedT, Model
 from ptree.predict.models.settings import Settings
 from ptree.runtime.progress import task
@@ -31,6 +33,9 @@ _ASTRAY = 10.0  # deviations of training error, which only divergence reaches
 class PenalisedSettings(Settings):
     regularisation: float | None = Field(
         None, gt=0, le=10_000, description="The penalty on squared factors. Unset: from the data."
+    )
+    shrinkage: float | None = Field(
+        None, gt=0, le=10_000, description="The penalty on squared biases. Unset: from the data."
     )
 
 
@@ -58,6 +63,7 @@ class Lesson(NamedTuple):
     known: Cells | None
     regularisation: float
     seed: int
+    shrinkage: float = SHRINKAGE
 
 
 class Trainer(ABC):
@@ -117,14 +123,21 @@ class Trained(Model[TrainingSettingsT, LearnedT], Generic[TrainingSettingsT, Lea
         """A good guess from the shape of the data."""
 
     def learn(self, store: Store, known: Cells | None) -> LearnedT:
-        trial = self._chosen(store, known)
-        trainer = self.trainer(Lesson(store, known, trial.regularisation, self.seed))
+        regularisation = self.settings.regularisation or _rounded(self.first_regularisation(store))
+        shrinkage = self.settings.shrinkage or _rounded(likeliest_shrinkage(store))
+        lesson = Lesson(store, known, regularisation, self.seed, shrinkage)
+        trial = self._chosen(lesson)
+        trainer = self.trainer(lesson._replace(regularisation=trial.regularisation))
         errors = []
         with task(f"training {self.name}", trial.epochs) as advance:
             for epoch in range(trial.epochs):
                 errors.append(self._step(trainer, epoch) * store.deviation)
                 advance(status=f"epoch {epoch + 1}, training RMSE {errors[-1]:.4f}")
-        chosen = {"epochs": trial.epochs, "regularisation": trial.regularisation}
+        chosen = {
+            "epochs": trial.epochs,
+            "regularisation": trial.regularisation,
+            "shrinkage": shrinkage,
+        }
         learned: LearnedT = trainer.learned(History(errors, trial.errors, chosen))
         return learned
 
@@ -133,18 +146,17 @@ class Trained(Model[TrainingSettingsT, LearnedT], Generic[TrainingSettingsT, Lea
         """A model without the setting is solved in one step."""
         return self.settings.epochs if isinstance(self.settings, TrainingSettings) else 1
 
-    def _chosen(self, store: Store, known: Cells | None) -> _Trial:
-        epochs, given = self._given_epochs, self.settings.regularisation
-        first = given or _rounded(self.first_regularisation(store))
-        searches = given is None and len(store) <= self.most_to_search
+    def _chosen(self, lesson: Lesson) -> _Trial:
+        store, first, epochs = lesson.store, lesson.regularisation, self._given_epochs
+        searches = self.settings.regularisation is None and len(store) <= self.most_to_search
         validation = _Validation.of(store, self.seed) if searches or epochs is None else None
         if validation is None:
             return _Trial(first, [], epochs or self.most_epochs)
-        attempt = partial(self._trial, validation, known)
+        attempt = partial(self._trial, validation, lesson)
         return _searched(attempt, first) if searches else attempt(first)
 
-    def _trial(self, validation: _Validation, known: Cells | None, penalty: float) -> _Trial:
-        trainer = self.trainer(Lesson(validation.store, known, penalty, self.seed))
+    def _trial(self, validation: _Validation, lesson: Lesson, penalty: float) -> _Trial:
+        trainer = self.trainer(lesson._replace(store=validation.store, regularisation=penalty))
         epochs, errors, best = self._given_epochs, [], 0
         with task(f"trying regularisation {penalty:g}", epochs or self.most_epochs) as advance:
             for epoch in range(epochs or self.most_epochs):

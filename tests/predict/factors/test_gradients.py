@@ -13,7 +13,7 @@ from ptree.store.dates import SECONDS_A_DAY
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
 
-RATE, PENALTY, RANK, BINS = 1e-4, 0.05, 3, 2
+RATE, PENALTY, SHRINKAGE, RANK, BINS = 1e-4, 0.05, 3.0, 3, 2
 KNOWN = Cells.of(np.array([0, 1, 1, 3]), np.array([0, 2, 7, 4]))
 
 
@@ -28,7 +28,7 @@ def store():
 
 def trainer_for(store, name, known=None, **settings):
     model = make_model({"model": name, "factors": RANK, "rate": RATE, **settings})
-    trainer = model.trainer(Lesson(store, known, PENALTY, 0))
+    trainer = model.trainer(Lesson(store, known, PENALTY, 0, SHRINKAGE))
     users, items = trainer.factors.users, trainer.factors.items
     terms = {"p": users.vectors[:, :RANK], "q": items.vectors[:, :RANK]}
     return trainer, terms | {"b_u": users.biases, "b_i": items.biases}
@@ -63,7 +63,7 @@ def steady_loss(store, terms, predictions, own_tastes):
     ratings = (store.entries()[1] - store.mean) / store.deviation
     users, items = (PENALTY * (store.sizes(axis) + 25) for axis in Axis)
     vectors = users @ (own_tastes**2).sum(axis=1) + items @ (terms["q"] ** 2).sum(axis=1)
-    biases = 5 * ((terms["b_u"] ** 2).sum() + (terms["b_i"] ** 2).sum())
+    biases = SHRINKAGE * ((terms["b_u"] ** 2).sum() + (terms["b_i"] ** 2).sum())
     return (((ratings - predictions) ** 2).sum() + vectors + biases) / 2
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from ptree import InputError
 from ptree.predict import SVD, Content, TimeSVDpp, make_model
+from ptree.predict.factors.penalties import likeliest_shrinkage
 from ptree.predict.factors.training import _searched, _Trial
 from ptree.store.build import store_of
 from ptree.store.dates import NO_DATE
@@ -89,6 +90,16 @@ def test_awkward_stores(name):
     cells = store.entries()[0]
     gappy = small(name).fit(store.keep((cells.users % 5 > 0) & (cells.items % 7 > 0)))
     assert np.corrcoef(own_scores(gappy), gappy.store.entries()[1])[0, 1] > 0.6
+
+
+@pytest.mark.parametrize("spread", [0.3, 0.7])
+def test_the_shrinkage_is_the_ratio_of_the_planted_variances(spread):
+    random = np.random.default_rng(0)
+    users, items = np.nonzero(random.random((800, 800)) < 0.02)
+    biases = spread * random.normal(size=(2, 800))
+    ratings = biases[0, users] + biases[1, items] + random.normal(size=len(users))
+    store = store_of(users, items, ratings.round(2))
+    assert likeliest_shrinkage(store) == pytest.approx(spread**-2, rel=0.2)
 
 
 def test_without_biases_there_are_none():
