@@ -55,7 +55,9 @@ def cast(field: Field, cells: Cells, poll: Poll) -> Ballots:
         bases = np.where(panels.sizes > 0, means, bases)
     if settings.vote != "interpolated":
         weights = field.weigher.powered(panels.weights)
-        return Ballots(panels.starts, ratings, weights, deviations, bases, settings.damping)
+        return Ballots(
+            panels.starts, ratings, weights, deviations, bases, settings.resolved_damping
+        )
     weights = interpolation_weights(field, panels, poll.overlap(field, PRODUCTS))
     return Ballots(panels.starts, ratings, weights, deviations, bases, 0.0, is_normalised=False)
 

@@ -104,7 +104,11 @@ class SideSettings(Gaussians):
     negative: bool = Field(False, description="Let negative weights vote, reversed.")
     voters: int = Field(30, ge=0, description="How many of the heaviest vote; 0 is all.")
     vote: VoteKind = Field("residual", description="What a voter's rating says of the target's.")
-    damping: float = Field(0.025, ge=0, description="The weight of a vote for the base itself.")
+    damping: float | None = Field(
+        None,
+        ge=0,
+        description="The weight of a vote for the base: 0.025, or 0.3 if that learns tastes.",
+    )
     interpolation_shrinkage: float = Field(
         200.0, ge=0, description="Co-ratings' worth of pull on the products that are interpolated."
     )
@@ -122,6 +126,12 @@ class SideSettings(Gaussians):
     @property
     def prunes(self) -> dict[str, Prune]:
         return {name: group for name, group in self if isinstance(group, Prune)}
+
+    @property
+    def resolved_damping(self) -> float:
+        """A base that has learned tastes leaves residuals that are mostly noise."""
+        usual = 0.025 if self.base["model"] in ("mean", "baseline") else 0.3
+        return usual if self.damping is None else self.damping
 
     @property
     def depends_on_pair(self) -> bool:

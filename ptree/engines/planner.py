@@ -30,8 +30,8 @@ class Costs(NamedTuple):
 
 # Fitted to real and generated jobs on one machine. Calibration scales each engine's to another.
 TYPICAL = Costs(
-    trees=np.array([1.9e-9, 2.4e-10, 2.5e-10, 3.6e-8, 1.2e-9, 1.8e-10]),
-    loops=np.array([7.5e-10, 3e-8, 8e-8, 7e-9]),
+    trees=np.array([1.75e-9, 1.8e-10, 2.2e-10, 3.2e-8, 1.05e-9, 1.4e-10]),
+    loops=np.array([5e-10, 1.4e-8, 7.7e-8, 5.6e-9]),
 )
 
 

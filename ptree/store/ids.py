@@ -11,6 +11,8 @@ from ptree.errors import InputError
 
 UNKNOWN = -1
 
+_FEW = 16
+
 
 def as_ids(values: Any) -> pl.Series:
     """IDs as text, from one ID or any sequence of them: 1, 1.0 and "1" are the same ID."""
@@ -68,7 +70,11 @@ class Ids:
 
     def numbers(self, ids: Any) -> Ints:
         """The number of each ID, or `UNKNOWN`."""
-        found = as_ids(ids).cast(self._enumeration, strict=False).to_physical()
+        texts = as_ids(ids)
+        if len(texts) <= _FEW:  # a cast goes through the whole enumeration first
+            places = [self.text.index_of(text) for text in texts]
+            return np.array([UNKNOWN if place is None else place for place in places], np.int32)
+        found = texts.cast(self._enumeration, strict=False).to_physical()
         return found.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(writable=True)
 
     @cached_property

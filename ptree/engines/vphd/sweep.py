@@ -16,6 +16,8 @@ from ptree.store.rows import Rows, row
 
 _SHORTEST_RUN = 255  # dimensions between emptyings; any fewer, and a second pass is cheaper
 _LOOK_AHEAD = 4
+_FETCHED_RATERS = 192  # the CPU follows a longer row by itself
+_TABLE_CODES = 256
 
 
 class Packing(NamedTuple):
@@ -28,6 +30,7 @@ class Packing(NamedTuple):
     blank: int  # the accumulator with only its biases
     run: int
     coefficients: Ints  # a co-rating adds c[0] + c[1]·y + c[2]·y², where c = coefficients[x's code]
+    table: Ints  # the same by both codes, unless they are too many
 
 
 def packings_of(sums: Sums) -> list[Packing]:
@@ -60,7 +63,11 @@ def _packing(sums: Sums, terms: list[int]) -> Packing:
         x_power, y_power = sums.terms[term]
         coefficients[:, y_power] += sums.features[x_power] << shift
     blank = int((biases << shifts).sum())
-    return Packing(np.array(terms), shifts, (1 << widths) - 1, biases, blank, run, coefficients)
+    table = (
+        coefficients if len(coefficients) <= _TABLE_CODES else coefficients[:0]
+    ) @ sums.features
+    masks = (1 << widths) - 1
+    return Packing(np.array(terms), shifts, masks, biases, blank, run, coefficients, table)
 
 
 @kernel
@@ -74,11 +81,7 @@ def add_moments(
         for start in range(0, max(len(dimensions), 1), packing.run):
             for i in range(start, min(start + packing.run, len(dimensions))):
                 _look_ahead(raters, dimensions, i)
-                voters, voter_codes = row(raters, dimensions[i])
-                c0, c1, c2 = packing.coefficients[codes[i]]
-                for j in range(len(voters)):
-                    y = values[voter_codes[j]]
-                    totals[voters[j]] += c0 + y * (c1 + y * c2)
+                _add_raters(row(raters, dimensions[i]), codes[i], values, packing, totals)
             _empty(totals, packing, start == 0, sums, target)
 
 
@@ -98,14 +101,31 @@ def add_joint_counts(targets: Rows, raters: Rows, lookup: Lookup, sums: Ints) ->
 
 
 @inline
+def _add_raters(
+    raters: tuple[Ints, Ints], code: int, values: Ints, packing: Packing, totals: Ints
+) -> None:
+    voters, codes = raters
+    if len(packing.table):
+        addends = packing.table[code]
+        for j in range(len(voters)):
+            totals[voters[j]] += addends[codes[j]]
+    else:
+        c0, c1, c2 = packing.coefficients[code]
+        for j in range(len(voters)):
+            y = values[codes[j]]
+            totals[voters[j]] += c0 + y * (c1 + y * c2)
+
+
+@inline
 def _look_ahead(raters: Rows, dimensions: Ints, i: int) -> None:
     """The rows lie far apart, where the CPU cannot foresee them."""
     if i + 2 * _LOOK_AHEAD < len(dimensions):
         prefetch(raters.starts, dimensions[i + 2 * _LOOK_AHEAD])
-        start = raters.starts[dimensions[i + _LOOK_AHEAD]]
-        prefetch(raters.numbers, start)
-        prefetch(raters.numbers, start + 16)
-        prefetch(raters.codes, start)
+        voters, codes = row(raters, dimensions[i + _LOOK_AHEAD])
+        for j in range(0, min(len(voters), _FETCHED_RATERS), 32):
+            prefetch(voters, j)
+            prefetch(voters, j + 16)
+            prefetch(codes, j)
 
 
 @inline

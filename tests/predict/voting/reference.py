@@ -214,7 +214,7 @@ class ReferenceVoter:
         if s.vote == "interpolated":
             return bases[0] + self.interpolated(target, panel, shared) @ votes
         powered = [math.copysign(abs(weights[v]) ** s.power, weights[v]) for v in panel]
-        return bases[0] + np.dot(powered, votes) / (np.abs(powered).sum() + s.damping)
+        return bases[0] + np.dot(powered, votes) / (np.abs(powered).sum() + s.resolved_damping)
 
     def vote(self, target, voter, asker, shared):
         x, y = self.rated[self.axis][target], self.rated[self.axis][voter]

@@ -68,7 +68,7 @@ def every_pair(targets, members):
 @st.composite
 def problems(draw):
     random = np.random.default_rng(draw(st.integers(0, 1000)))
-    codes = draw(st.integers(1, 11))
+    codes = draw(st.sampled_from([1, 2, 5, 11, 300]))
     if draw(st.booleans()):
         low, high = draw(st.sampled_from([(0, 5), (-3, 3), (-9, 0), (1, 10), (-32768, 65535)]))
         terms = draw(st.lists(st.sampled_from(CO_MOMENTS), min_size=1, unique=True))
