@@ -150,7 +150,7 @@ def _counting_seconds(rows: Rows, width: int, targets: Rows, sums: Sums) -> tupl
     for spans in Engine(rows, width, EngineName.HPVD).sweep(targets, sums).views(with_raters=False):
         counted = time.perf_counter()
         for span in spans:
-            for run in chunks(targets.height, 100):
+            for run in chunks(targets.height, 250):
                 counters.count(groups, run, span.tile, circuit, scratch)
         counting += time.perf_counter() - counted
     return time.perf_counter() - started - counting, counting

@@ -32,12 +32,13 @@ from ptree.runtime.words import (
 )
 from ptree.store.rows import Rows, row, starts_of
 
-_LOW_BITS = 8  # of a running count, which every block of eight dimensions updates
+_LOW_BITS = 8  # of a running count, which every block of dimensions updates
 _BATCH = 1 << _LOW_BITS  # so many additions overflow them at most once
-_LOOK_AHEAD = 24
+_BLOCK = 16
+_LOOK_AHEAD = 32
 _RIPPLE = 4  # bits that an addition takes in one step
 
-_Four = tuple[int, int, int, int]
+_Low = tuple[Word, Word, Word]
 
 
 class Circuit(NamedTuple):
@@ -77,7 +78,7 @@ def circuit_of(sums: Sums) -> tuple[Planes, Circuit]:
 def grouped(targets: Rows, code_count: int) -> Groups:
     firsts = starts_of(np.minimum(targets.sizes, code_count))
     codes, ends = np.empty((2, firsts[-1]), np.int64)
-    dimensions = np.zeros(len(targets.numbers) + 8, np.uint32)  # a block to look ahead into
+    dimensions = np.zeros(len(targets.numbers) + _BLOCK, np.uint32)  # a block to look ahead into
     groups = Groups(targets.starts, dimensions, firsts, codes, ends)
     parallel(
         lambda run: _group(targets, run.start, run.stop, np.empty(code_count, np.int64), groups),
@@ -95,8 +96,8 @@ def count(groups: Groups, run: slice, tile: Tile, circuit: Circuit, scratch: Scr
     counters = scratch.array("counters", shape, np.uint64)
     space = _Space(
         scratch.array("running", (circuit.plane_count, length), np.uint64),
-        scratch.array("batch", (_BATCH + 8,), np.uint32),
-        scratch.array("coming", (8,), np.uint32),
+        scratch.array("batch", (_BATCH + _BLOCK,), np.uint32),
+        scratch.array("coming", (_BLOCK,), np.uint32),
         scratch.array("additions", (32 * len(circuit.sums) + 1, 4), np.int64),
     )
     _count(groups, run.start, tile, circuit, space, counters)
@@ -163,59 +164,65 @@ def _clear(counters: Ints, depth: int) -> None:
 @inline
 def _add_batch(dimensions: Ints, start: int, stop: int, tile: Tile, space: _Space) -> None:
     """Add each plane of each dimension to that plane's running count."""
-    size, planes = np.uint64(0), len(space.running)
+    size = np.uint64(0)
     for i in range(np.uint64(start), np.uint64(stop)):
         offset = space.batch[size] = tile.offsets[dimensions[i]]
         size += np.uint64(offset != EMPTY)
-    for padding in range(8):
-        space.batch[size + np.uint64(padding)] = EMPTY
-    for block in range(np.uint64(0), size, np.uint64(8)):
-        first, second = _four(space.batch, block), _four(space.batch, block + np.uint64(4))
+    store(space.batch, size, filled(EMPTY))
+    for block in range(0, np.int64(size), _BLOCK):
         # The dimensions further on, even the next target's, are fetched meanwhile.
-        ahead = np.uint64(min(start + np.int64(block) + _LOOK_AHEAD, len(dimensions) - 8))
-        coming = _four(dimensions, ahead) + _four(dimensions, ahead + np.uint64(4))
-        for i, dimension in enumerate(coming):
-            space.coming[i] = tile.offsets[dimension]
-        for plane in range(planes):
-            for i in range(8):
-                prefetch(tile.words, space.coming[i] + plane * LANES)
-            _add_eight(tile.words, plane, first, second, space.running)
+        ahead = np.uint64(min(start + block + _LOOK_AHEAD, len(dimensions) - _BLOCK))
+        for i in range(_BLOCK):
+            space.coming[i] = tile.offsets[dimensions[ahead + np.uint64(i)]]
+        is_short = np.int64(size) - block <= _BLOCK // 2
+        for plane in range(len(space.running)):
+            _add_block(tile.words, plane, np.uint64(block), is_short, space)
 
 
 @inline
-def _four(offsets: Ints, i: np.uint64) -> _Four:
-    return (
-        offsets[i],
-        offsets[i + np.uint64(1)],
-        offsets[i + np.uint64(2)],
-        offsets[i + np.uint64(3)],
-    )
-
-
-@inline
-def _add_eight(words: Ints, plane: int, first: _Four, second: _Four, running: Ints) -> None:
-    count, overflow = plane * running.shape[1], (plane + 1) * running.shape[1] - LANES
-    ones, twos = load(running, count), load(running, count + LANES)
-    ones, twos, left = _add_four(ones, twos, words, plane * LANES, first)
-    ones, twos, right = _add_four(ones, twos, words, plane * LANES, second)
-    fours, carry = _full_adder(load(running, count + 2 * LANES), left, right)
-    store(running, count, ones)
-    store(running, count + LANES, twos)
-    store(running, count + 2 * LANES, fours)
-    for bit in range(3, _LOW_BITS):
+def _add_block(words: Ints, plane: int, block: np.uint64, is_short: bool, space: _Space) -> None:
+    running, count = space.running, plane * space.running.shape[1]
+    low = load(running, count), load(running, count + LANES), load(running, count + 2 * LANES)
+    for i in range(_BLOCK // 2):
+        prefetch(words, space.coming[i] + plane * LANES)
+    low, left = _add_eight(low, words, plane * LANES, space.batch, block)
+    right = filled(0)
+    if not is_short:
+        for i in range(_BLOCK // 2, _BLOCK):
+            prefetch(words, space.coming[i] + plane * LANES)
+        low, right = _add_eight(low, words, plane * LANES, space.batch, block + np.uint64(8))
+    eights, carry = _full_adder(load(running, count + 3 * LANES), left, right)
+    store(running, count, low[0])
+    store(running, count + LANES, low[1])
+    store(running, count + 2 * LANES, low[2])
+    store(running, count + 3 * LANES, eights)
+    for bit in range(4, _LOW_BITS):
         word = load(running, count + bit * LANES)
         store(running, count + bit * LANES, word ^ carry)
         carry &= word
+    overflow = count + running.shape[1] - LANES
     store(running, overflow, load(running, overflow) | carry)
 
 
 @inline
+def _add_eight(
+    low: _Low, words: Ints, plane: int, offsets: Ints, i: np.uint64
+) -> tuple[_Low, Word]:
+    """The new ones, twos and fours, and the carry into the eights."""
+    ones, twos, left = _add_four(low[0], low[1], words, plane, offsets, i)
+    ones, twos, right = _add_four(ones, twos, words, plane, offsets, i + np.uint64(4))
+    fours, carry = _full_adder(low[2], left, right)
+    return (ones, twos, fours), carry
+
+
+@inline
 def _add_four(
-    ones: Word, twos: Word, words: Ints, plane: int, at: _Four
+    ones: Word, twos: Word, words: Ints, plane: int, offsets: Ints, i: np.uint64
 ) -> tuple[Word, Word, Word]:
-    """The new ones and twos, and the carry into the fours."""
-    ones, left = _full_adder(ones, load(words, at[0] + plane), load(words, at[1] + plane))
-    ones, right = _full_adder(ones, load(words, at[2] + plane), load(words, at[3] + plane))
+    a, b = offsets[i], offsets[i + np.uint64(1)]
+    c, d = offsets[i + np.uint64(2)], offsets[i + np.uint64(3)]
+    ones, left = _full_adder(ones, load(words, a + plane), load(words, b + plane))
+    ones, right = _full_adder(ones, load(words, c + plane), load(words, d + plane))
     twos, carry = _full_adder(twos, left, right)
     return ones, twos, carry
 
