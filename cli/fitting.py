@@ -78,7 +78,7 @@ class Fitting:
     def known_pairs(self, reading: Reading) -> "Pairs | None":
         return reading.pairs(self.known) if self.known else None
 
-    def saved(self, data: str) -> "AnyModel | None":
+    def saved(self, data: str, reading: Reading | None = None) -> "AnyModel | None":
         """The model in `data`, if that is a model file."""
         from ptree.files.container import Container, is_container
 
@@ -90,11 +90,12 @@ class Fitting:
             )
         from ptree.predict.models.saving import load
 
-        return load(data, engine=self.engine, threads=self.threads)
+        titles = reading.titles if reading else None
+        return load(data, titles, engine=self.engine, threads=self.threads)
 
     def fitted(self, data: str, reading: Reading, default: str = DEFAULT_MODEL) -> "AnyModel":
         """The model in a model file, or one fitted now to other data."""
-        if model := self.saved(data):
+        if model := self.saved(data, reading):
             return model
         model = self.unfitted(default)
         store = self.training(reading.store(data), reading)
@@ -104,7 +105,7 @@ class Fitting:
         self, data: str, reading: Reading, read_asked: "Callable[[], Pairs]"
     ) -> "tuple[AnyModel, Pairs]":
         """The same, with the asked pairs held out, and those with the data's dates and ratings."""
-        if model := self.saved(data):
+        if model := self.saved(data, reading):
             return model, model.store.completed(read_asked())
         model, asked = self.unfitted(), read_asked()
         store = reading.store(data)

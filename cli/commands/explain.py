@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,7 +31,7 @@ def command(
         note(f"fell back: {cause if flags.has_item[0] else f'item {item} has no ratings'}")
     if plot:
         save_plot(explanation.plot(), plot)
-    facts = {"user": user, "item": item} | explanation._asdict()
+    facts: dict[str, Any] = {"user": user, "item": item} | explanation._asdict()
     if json:
         show_json(facts, model.store, model)
         return

@@ -87,7 +87,7 @@ def _simulated(
     from ptree.files.plots import save_plot
     from ptree.predict.onboarding.simulation import error_plot, simulate_onboarding
 
-    saved = fitting.saved(data)
+    saved = fitting.saved(data, reading)
     model = saved or fitting.unfitted(_SIMULATED_MODEL)
     store = saved.store if saved else fitting.training(reading.store(data), reading)
     curves = simulate_onboarding(model, store, questions, users)

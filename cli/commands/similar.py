@@ -36,7 +36,7 @@ def command(
     if sum(map(bool, (item, user, everyone))) != 1:
         raise InputError("give one of --item ID, --user ID, --all items and --all users")
     axis = "user" if user or everyone == Everyone.USERS else "item"
-    model = fitting.saved(data)
+    model = fitting.saved(data, reading)
     if model is None and (fitting.model or fitting.config or fitting.assignments):
         model = fitting.fitted(data, reading, default=f"{axis}-vote")
     store = model.store if model else fitting.training(reading.store(data), reading)

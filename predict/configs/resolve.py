@@ -59,9 +59,10 @@ def resolve_each(
     general = [config for config in configs if "model" not in read_config(config)]
     recipes = {} if general else {model: resolve(model, None) for model in models}
     for config in configs:
-        for model in (models if config in general else []) or [None]:
-            label = f"{model} {config}" if model else config
-            recipes[label] = resolve(model, config, default=default)
+        if models and config in general:
+            recipes |= {f"{model} {config}": resolve(model, config) for model in models}
+        else:
+            recipes[config] = resolve(None, config, default=default)
     recipes = recipes or {default: resolve(default, None)}
     for key, value in map(assignment, assignments):
         fields = {

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+import ptree
 from ptree.arrays import Array
 from ptree.errors import InputError
 from ptree.files.atomic import PathLike
@@ -26,10 +27,11 @@ def save(model: AnyModel, path: PathLike) -> None:
     write_container(path, "model", facts, sections)
 
 
-def load(path: PathLike, **run: Any) -> AnyModel:
-    """A saved model. `run` may give the engine and the threads."""
+def load(path: PathLike, titles: Any = None, **run: Any) -> AnyModel:
+    """A saved model, with any further titles. `run` may give the engine and the threads."""
     file = Container(path, "model")
-    reader = _Reader(file, Store.open(file), run)
+    store = Store.open(file)
+    reader = _Reader(file, store if titles is None else ptree.read(store, titles=titles), run)
     model: AnyModel = reader.unpacked(file.facts["model"], Model)
     model.biases = reader.unpacked(file.facts["biases"], Biases)
     if file.facts.get("calibration"):

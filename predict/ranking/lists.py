@@ -17,7 +17,7 @@ from ptree.predict.ranking.newcomers import newcomer_audience
 from ptree.predict.ranking.picks import Picks
 from ptree.runtime.progress import note
 from ptree.runtime.threads import use_threads
-from ptree.store.ids import as_ids
+from ptree.store.ids import UNKNOWN, as_ids
 from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT
 from ptree.store.store import Store
@@ -69,10 +69,8 @@ def _found(store: Store, user: Any) -> tuple[str, Audience]:
     ids = as_ids(user)
     if len(ids) != 1:
         raise InputError(f"recommend takes one user, not {len(ids)}: see recommend_all")
-    number = store.users.text.index_of(ids[0])  # for one ID, a scan beats `Ids.numbers`
-    if number is None:
-        return ids[0], Audience.of_stranger()
-    return ids[0], Audience.of(store, np.array([number]))
+    numbers = store.users.numbers(ids).astype(np.int64)
+    return ids[0], Audience.of_stranger() if numbers[0] == UNKNOWN else Audience.of(store, numbers)
 
 
 def _listed(

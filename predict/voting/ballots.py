@@ -45,6 +45,7 @@ def cast(field: Field, cells: Cells, poll: Poll) -> Ballots:
     askers, rows = np.repeat(cells[axis.other], panels.sizes), field.sources.rows(axis.other)
     ratings = field.store.values[rows.codes[rows.find(askers, panels.voters)]]
     bases = field.base.score(cells)
+    deviations: Floats
     if settings.vote in ("residual", "scaled-residual", "interpolated"):
         deviations = ratings - field.sources.expected(cells_on(axis, panels.voters, askers))
         if settings.vote == "scaled-residual":

@@ -40,9 +40,9 @@ def interpolation_weights(field: Field, panels: Panels, with_target: Overlap) ->
     places = np.empty_like(order)
     places[order] = met.starts[:-1]
     weights, matrix = np.zeros(len(order)), np.empty((panels.sizes.max(initial=0),) * 2)
-    products = (_Products(overlap.xy * unit, overlap.n) for overlap in (among, with_target))
+    a, b = (_Products(overlap.xy * unit, overlap.n) for overlap in (among, with_target))
     penalties = settings.interpolation_shrinkage, settings.interpolation_ridge
-    _solve_all(panels.starts, places, *products, penalties, matrix, weights)
+    _solve_all(panels.starts, places, a, b, penalties, matrix, weights)
     return weights
 
 

@@ -92,7 +92,7 @@ class Voting(Model[SettingsT, Sides]):
         tallies = [outcome.tally for outcome in outcomes]
         voted = np.array([tally.voted for tally in tallies])
         scores = (self.shares(voted) * [tally.scores for tally in tallies]).sum(axis=0)
-        evidence, funnel = [], {}
+        evidence, funnel = [], dict[str, float]()
         for side, (tally, steps) in zip(self.sides, outcomes, strict=True):
             evidence += [np.log1p(tally.voted), np.log1p(tally.weight), tally.disagreement]
             prefix = f"{side.axis.noun}_" * (len(outcomes) > 1)
@@ -100,7 +100,7 @@ class Voting(Model[SettingsT, Sides]):
             funnel |= {
                 prefix + step: float(left.sum() / max(len(left), 1)) for step, left in steps.items()
             }
-        return Estimates(scores, voted.any(axis=0), np.transpose(evidence), funnel)
+        return Estimates(scores, voted.sum(axis=0) > 0, np.transpose(evidence), funnel)
 
 
 class ItemVote(Voting[SideSettings]):

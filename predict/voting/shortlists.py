@@ -102,7 +102,7 @@ def offer(shortlist: Open, key: float, tag: int) -> Open:
 
 @inline
 def _cut(keys: Floats, tags: Ints, count: int, slack: int) -> tuple[np.uint64, float]:
-    """Move the `count` best, and up to `slack` more, to the front. Returns how many, and the bar."""
+    """Move the `count` best, and up to `slack` more, to the front: how many, and the bar."""
     low, high = -np.inf, np.inf
     for bar in keys:
         if (low < bar) & (bar < high):
