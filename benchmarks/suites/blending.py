@@ -25,6 +25,7 @@ MYFM_RANK, MYFM_SWEEPS = 32, 200  # its most accurate model of 1M
 MYFM_SWEEPS_TIMED = 20
 MEMBERS, PAIRS = 32, 1_408_395
 POOR_STARTS = [
+    {"regularisation": 1.0, "rate": 0.003},
     {"regularisation": 0.005, "rate": 0.002, "factors": 5, "epochs": 10},
     {"regularisation": 3.0, "rate": 0.1, "factors": 2},
     {"regularisation": 0.001, "rate": 0.2, "decay": 0.5, "epochs": 5},
@@ -108,18 +109,20 @@ def files() -> Iterator[Row]:
 
 
 def apt2() -> Iterator[Row]:
-    """Each fold is tuned on a part of its own training file. Test files only score the result."""
-    splits = [(ptree.read(a), ptree.read_pairs(b)) for a, b in harness.movielens("100K")]
-    default = np.mean([error_on(test, make_model("svd").fit(store)) for store, test in splits])
+    """On the first fold. Naming the settings leaves APT2 alone, with no restart from defaults."""
+    training, test_file = harness.movielens("100K")[0]
+    store, test = ptree.read(training), ptree.read_pairs(test_file)
+    default = error_on(test, make_model("svd").fit(store))
     for start in POOR_STARTS:
-        rows = []
-        for store, test in splits:
-            tuning = tune(make_model({"model": "svd", **start}), store)
-            errors = [error_on(test, model.fit(store)) for model in (tuning.start, tuning.model)]
-            rows.append([*errors, len(tuning.trials), tuning.table["seconds"].sum()])
-        means = dict(zip(("before", "after", "trials", "seconds"), np.mean(rows, 0), strict=True))
-        label = ", ".join(f"{key} {value}" for key, value in start.items())
-        yield {"start": label, **means, "default": default, "target": default + 0.003}
+        poor = make_model({"model": "svd", **start})
+        row: Row = {"start": ", ".join(f"{key} {value}" for key, value in start.items())}
+        for label, keys in {"named": list(start), "usual": []}.items():
+            tuning = tune(poor, store, keys)
+            row |= {
+                label: error_on(test, tuning.model.fit(store)),
+                f"{label} trials": len(tuning.trials),
+            }
+        yield row | {"before": error_on(test, poor.fit(store)), "default": default}
 
 
 PARTS = {"accuracy": accuracy, "speed": speed, "files": files, "apt2": apt2}

@@ -32,7 +32,10 @@ def command(
         list[str] | None,
         typer.Option(metavar="KEY=A,B,...", help="Try these values. Repeat it for a grid."),
     ] = None,
-    passes: Annotated[int, typer.Option(min=1, help="APT2's rounds over the settings.")] = 2,
+    passes: Annotated[
+        int | None,
+        typer.Option(min=1, help="APT2's rounds.  [default: 2, and more while they help]"),
+    ] = None,
     tries: Annotated[int, typer.Option(min=1, help="Its steps for a setting in a round.")] = 5,
     step: Annotated[float, typer.Option(help="Its first factor, between 0 and 1.")] = 0.5,
     validation: Annotated[

@@ -28,7 +28,8 @@ class Member(NamedTuple):
 
 
 def fitted_members(models: Sequence[AnyModel], split: Split) -> list[Member]:
-    families, members = _families(models), {}
+    families = _families(models)
+    members: dict[int, Member] = {}
     pieces = [[models[place] for place in family] for family in families]
     with task("fitting members", len(models)) as advance:
         for position, fitted in as_finished(_fit_family, split, pieces):

@@ -51,7 +51,7 @@ def _shards(targets: Ints, count: int) -> list[Ints]:
 def _joined(parts: list[Answers], shards: list[Ints]) -> Answers:
     order = np.argsort(np.concatenate(shards))
     predictions, has_user, has_item = (
-        _gathered([part[field] for part in parts], order) for field in range(3)
+        _gathered(list(field), order) for field in zip(*(part[:3] for part in parts), strict=True)
     )
     is_usable = has_user & has_item
     estimated = np.argsort(np.concatenate([shard[is_usable[shard]] for shard in shards]))

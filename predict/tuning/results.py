@@ -47,9 +47,7 @@ class Tuning:
 
     def value(self, trial: Trial, key: str) -> Any:
         """A setting as a trial had it."""
-        if key in trial.changes:
-            return trial.changes[key]
-        given = reduce(_inside, key.split("."), self.start.recipe)
+        given = trial.changes.get(key, reduce(_inside, key.split("."), self.start.recipe))
         return trial.chosen.get(key) if given is None else _name(given)
 
     @property
@@ -84,7 +82,7 @@ class Tuning:
     def _outcome(self) -> str:
         first = self.trials[0].score
         start = "" if first is None else f" from {first:.4f}"
-        return f"{self._label} {self.best.score:.4f}{start}, in {len(self.trials)} trials"
+        return f"{self._label} {self.best.score:.4f}{start}, after trial {len(self.trials)}"
 
     def _column(self, key: str) -> pl.Series:
         values = [self.value(trial, key) for trial in self.trials]
@@ -106,17 +104,17 @@ class Tuning:
         values, best = table[key], self.value(self.best, key)
         if not values.dtype.is_numeric():
             values, best = pl.Series([str(value) for value in values]), str(best)
-        elif len(values) and 0 < 8 * np.min(values.to_numpy()) <= np.max(values.to_numpy()):
+        elif len(values) and 0 < 30 * np.min(values.to_numpy()) <= np.max(values.to_numpy()):
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
         axes.plot(values.to_list(), table[self.measure], ".", alpha=0.6)
-        axes.plot([best], [self.best.score], "*", markersize=12)
+        axes.plot([best], [self.best.score or 0.0], "*", markersize=12)
         axes.set(xlabel=key)
 
 
 def _inside(group: Any, part: str) -> Any:
-    if isinstance(group, list) and part.isdecimal():
+    if isinstance(group, list) and part.isdecimal() and int(part) < len(group):
         return group[int(part)]
     return group.get(part) if isinstance(group, Mapping) else None
 

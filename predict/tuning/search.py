@@ -15,7 +15,7 @@ from ptree.predict.evaluation.holdout import hold_out, validation_part
 from ptree.predict.models.model import AnyModel
 from ptree.predict.models.registry import make_model
 from ptree.predict.models.settings import merged
-from ptree.predict.tuning.apt2 import apt2
+from ptree.predict.tuning.apt2 import USUAL_PASSES, apt2
 from ptree.predict.tuning.journal import Journal, Trial
 from ptree.predict.tuning.knobs import Changes, Knob, knobs_of, usual_knobs
 from ptree.predict.tuning.results import Tuning
@@ -36,7 +36,7 @@ def tune(
     scan: Mapping[str, Sequence[Any]] | None = None,
     validation: Pairs | float = 0.1,
     known: Pairs | None = None,
-    passes: int = 2,
+    passes: int | None = None,
     tries: int = 5,
     step: float = 0.5,
     journal: PathLike | None = None,
@@ -49,11 +49,11 @@ def tune(
     model = make_model(model) if isinstance(model, str) else model
     keys = [vary] if isinstance(vary, str) else list(dict.fromkeys(vary))
     grid, kept = _grid(model, scan or {}), Journal(journal)
-    if passes < 1 or tries < 1 or not 0 < step < 1:
+    if (passes is not None and passes < 1) or tries < 1 or not 0 < step < 1:
         raise InputError("passes and tries must be at least 1, and the step between 0 and 1")
     adjusts = bool(keys) or not scan
     knobs = _knobs(model.sibling(merged(model.recipe, grid[0])), keys) if adjusts else []
-    expected = 1 + len(grid) + 2 * passes * tries * len(knobs)
+    expected = 1 + len(grid) + 2 * (passes or USUAL_PASSES) * tries * len(knobs)
     with use_threads(model.threads):
         store = data if isinstance(data, Store) else ptree.read(data)
         exam = _exam(model, store, validation, known)
@@ -98,13 +98,29 @@ def _knobs(model: AnyModel, keys: Sequence[str]) -> list[Knob]:
 
 
 def _adjusted(
-    examiner: Examiner, start: Trial, keys: Sequence[str], passes: int, tries: int, step: float
+    examiner: Examiner,
+    start: Trial,
+    keys: Sequence[str],
+    passes: int | None,
+    tries: int,
+    step: float,
 ) -> Trial:
     knobs = _knobs(examiner.candidate(start.changes), keys)
     for knob in knobs if keys and not start.failure else ():
         if knob.value is None and knob.key not in start.chosen:
             raise InputError(f"{knob.key} is not set: give it a start with --set")
-    return apt2(examiner, start.changes, knobs, passes, tries, step)
+    best = apt2(examiner, start.changes, knobs, passes, tries, step)
+    if keys:
+        return best
+    # A local search can end in a poor valley, and nobody tunes in order to lose to the defaults.
+    usual = {knob.key: knob for knob in knobs_of(make_model(examiner.model.name).settings)}
+    knobs = [usual[knob.key] for knob in knobs]
+    defaults = start.changes | {knob.key: knob.value for knob in knobs}
+    if not examiner.allows(defaults) or examiner.loss(*examiner.run([defaults])) >= examiner.loss(
+        best
+    ):
+        return best
+    return apt2(examiner, defaults, knobs, passes, tries, step)
 
 
 def _exam(model: AnyModel, store: Store, validation: Pairs | float, known: Pairs | None) -> Exam:

@@ -123,3 +123,14 @@ def test_every_model_has_usual_settings(name):
 def test_bad_searches_are_named(store, model, options, message):
     with pytest.raises(InputError, match=message):
         tune(model, store, **options)
+
+
+def test_a_search_that_loses_to_the_defaults_starts_again_from_them(store, monkeypatch):
+    def two_valleys(model, _):
+        shrinkage = model.settings.user_shrinkage
+        return min(1 + abs(shrinkage - 10) / 10, 2 + abs(shrinkage - 1000) / 1000)
+
+    monkeypatch.setattr(trials, "_score", two_valleys)
+    trapped = Baseline(user_shrinkage=1000)
+    assert tune(trapped, store, "user_shrinkage").best.score == 2
+    assert tune(trapped, store).best.score == 1
