@@ -41,7 +41,7 @@ COMMANDS = {
     "recommend store --all -o out.csv": "recommend_all(Picks().fit(store))",
     "onboard store --list": "fixed_list(store)",
     "who-rated store --cutoff 2005-07-01": "who_rated_report(WhoRated(store, '2005-07-01'))",
-    "tune store -m baseline --scan sweeps=2,8 -o out.toml": "tune('baseline', store, scan={'sweeps': [2, 8]})",
+    "tune store -m baseline --vary sweeps -o out.toml": "tune('baseline', store, 'sweeps')",
     f"compare store {PROBE} --repeats 1": None,
 }
 

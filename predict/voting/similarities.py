@@ -56,8 +56,8 @@ def _checked(formula: Callable[[Any], Any], overlap: Any) -> Floats:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def _centred(formula: Callable[[Overlap], Floats], **traits: Any) -> Similarity:
-    return Similarity(formula, ignores_shift=True, **{"lowest": 0.0} | traits)
+def _centred(formula: Callable[[Overlap], Floats], lowest: float = 0, **traits: Any) -> Similarity:
+    return Similarity(formula, ignores_shift=True, lowest=lowest, **traits)
 
 
 _gaussian = partial(_centred, is_gaussian=True)

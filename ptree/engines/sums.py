@@ -33,7 +33,7 @@ class Sums:
     def joint_counts(cls, bins: Any, terms: tuple[Term, ...] | None = None) -> "Sums":
         """By default every pair of bins, row by row."""
         every = tuple(np.ndindex(max(bins) + 1, max(bins) + 1))
-        return cls(tuple(map(int, bins)), terms or every, joint=True)  # type: ignore[arg-type]
+        return cls(tuple(map(int, bins)), terms or every, joint=True)
 
     @cached_property
     def features(self) -> Ints:

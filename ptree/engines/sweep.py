@@ -102,7 +102,7 @@ class Sweep:
 
     def _prepared(self, stage: slice, with_raters: bool) -> list[Span]:
         width = self._job.width
-        spans = [
+        spans: list[Span] = [
             kind(self._rows, width, self._voters, run, self._program)
             for kind, run in self.layout[stage]
         ]

@@ -15,11 +15,11 @@ _ONE = np.uint64(1)
 
 
 class Trim(NamedTuple):
-    """Skip the first ⌊skip + share · size⌋ of a co-support, then keep the `count` best."""
+    """Skip the first ⌊skip + share · size⌋ of a co-support, then keep the `most` best."""
 
     skip: float
     share: float
-    count: int
+    most: int
     starts: Ints  # of each target's ranking
     ranking: Ints  # positions in the target's row, best first; any left out are never kept
 
@@ -32,7 +32,7 @@ class _Masks(NamedTuple):
 
 def trimmed(targets: Rows, lists: Lists, voters: Rows | Words, trim: Trim, width: int) -> Rows:
     """For each entry of the lists, the part of its target's row that it keeps."""
-    most = np.minimum(np.diff(trim.starts), trim.count)[lists.targets] @ lists.sizes
+    most = np.minimum(np.diff(trim.starts), trim.most)[lists.targets] @ lists.sizes
     starts = np.zeros(len(lists.voters) + 1, np.int64)
     out = Rows(starts, np.empty(most, np.uint32), np.empty(most, targets.codes.dtype))
     masks = _Masks(*np.zeros((3, width // 64 + 1), np.uint64))
@@ -95,7 +95,7 @@ def _keep_best(
 ) -> None:
     dimensions, codes = row(targets, target)
     skipped, first = min(int(trim.skip + trim.share * size), size), 0
-    wanted = min(trim.count, size - skipped)
+    wanted = min(trim.most, size - skipped)
     while skipped:
         skipped -= _has(masks.shared, dimensions[first])
         first += 1

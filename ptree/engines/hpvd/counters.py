@@ -174,7 +174,7 @@ def _add_batch(dimensions: Ints, start: int, stop: int, tile: Tile, space: _Spac
         ahead = np.uint64(min(start + block + _LOOK_AHEAD, len(dimensions) - _BLOCK))
         for i in range(_BLOCK):
             space.coming[i] = tile.offsets[dimensions[ahead + np.uint64(i)]]
-        is_short = np.int64(size) - block <= _BLOCK // 2
+        is_short = bool(np.int64(size) - block <= _BLOCK // 2)
         for plane in range(len(space.running)):
             _add_block(tile.words, plane, np.uint64(block), is_short, space)
 
