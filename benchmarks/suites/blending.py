@@ -102,7 +102,7 @@ def files() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{place}.csv") for place in range(MEMBERS)]
             for path, member in zip(paths, members, strict=True):
-                table = columns.hstack([pl.Series("prediction", member)])
+                table = pl.DataFrame([*columns, pl.Series("prediction", member)])
                 table.write_csv(path, include_header=table.width > 1)
             usage = harness.command("blend", *paths, *reported, "-o", Path(folder, "blend.csv"))
         yield {"blend": f"quiz, {layout}", "seconds": usage.seconds, "GB": usage.gigabytes}

@@ -56,9 +56,8 @@ def _client(address: str) -> Client:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(
-            f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}"
-        ) from error
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]  # after a connector's repr
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {cause}") from error
 
 
 def _check_versions(client: Client) -> None:

@@ -22,7 +22,7 @@ _SIDE = re.compile(r"^(item|user)\.")
 
 class Knob(NamedTuple):
     key: str
-    value: float | None  # None where the model chooses it
+    value: float | None  # None where the model chooses it from the data
     is_integer: bool
     low: float
     high: float
@@ -55,7 +55,8 @@ def knobs_of(settings: Settings, prefix: str = "") -> Iterator[Knob]:
             for inner, number in value.items() if float in kinds else ():
                 yield Knob(f"{key}.{inner}", number, False, -math.inf, math.inf)
         elif kinds & {int, float}:
-            yield Knob(key, value, int in kinds, *_bounds(field))
+            in_use = getattr(settings, f"resolved_{name}", value)
+            yield Knob(key, in_use, int in kinds, *_bounds(field))
 
 
 def usual_knobs(knobs: Mapping[str, Knob], recipe: Mapping[str, Any]) -> list[Knob]:
@@ -66,7 +67,7 @@ def usual_knobs(knobs: Mapping[str, Knob], recipe: Mapping[str, Any]) -> list[Kn
         side = recipe.get(knob.key.removesuffix(f".{name}")) if name != knob.key else recipe
         if name.startswith("interpolation"):
             return bool(side and side["vote"] == "interpolated")
-        is_on = bool(knob.value) or (knob.value is None and name != "epochs")
+        is_on = bool(knob.value) or name == "regularisation"
         return is_on and "." not in name and not _UNUSUAL.fullmatch(name)
 
     return list(filter(is_usual, knobs.values()))

@@ -12,6 +12,7 @@ from ptree.files.plots import drawing
 from ptree.predict.configs.printing import as_toml
 from ptree.predict.models.model import AnyModel
 from ptree.predict.tuning.journal import Trial
+from ptree.predict.tuning.knobs import knobs_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +49,10 @@ class Tuning:
     def value(self, trial: Trial, key: str) -> Any:
         """A setting as a trial had it."""
         given = trial.changes.get(key, reduce(_inside, key.split("."), self.start.recipe))
-        return trial.chosen.get(key) if given is None else _name(given)
+        if given is not None:
+            return _name(given)
+        in_use = {knob.key: knob.value for knob in knobs_of(self.start.settings)}
+        return (in_use | trial.chosen).get(key)
 
     @property
     def table(self) -> pl.DataFrame:

@@ -67,6 +67,8 @@ def tune(
     if reused := len(examiner.asked) - examiner.fits:
         note(f"took {reused:,} finished trials from {journal}")
     trials = list(examiner.asked.values())
+    if examiner.loss(trials[0]) < examiner.loss(best) and not adjusts:
+        note("no scanned values did as well as the starting settings")
     return Tuning(model, examiner.candidate(best.changes), best, trials, examiner.fits)
 
 

@@ -134,3 +134,9 @@ def test_a_search_that_loses_to_the_defaults_starts_again_from_them(store, monke
     trapped = Baseline(user_shrinkage=1000)
     assert tune(trapped, store, "user_shrinkage").best.score == 2
     assert tune(trapped, store).best.score == 1
+
+
+def test_an_unset_setting_starts_at_the_value_in_use(store):
+    damping = make_model("item-vote").settings.resolved_damping
+    tuning = tune("item-vote", store, "damping", passes=1, tries=1)
+    assert tried(tuning, "damping")[-3:] == [damping, damping / 2, damping * 2]
