@@ -43,7 +43,7 @@ def _whole_process(*options: object, repeats: int = 5) -> float:
 
 def accuracy() -> Iterator[Row]:
     targets = {"item-vote": "0.915 / 0.847", "user-vote": "0.919 / 0.858", "best": "0.908 / 0.838"}
-    presets = ("mpp", "herlocker", "fisher", "with-means", "interpolated", "best")
+    presets = ("mpp", "herlocker", "fisher", "with-means", "interpolated", "neighbourhood", "best")
     for name in ("baseline", "item-vote", "user-vote", "vote", *presets):
         model = make_model(read_config(name) if name in presets else name)
         errors = {

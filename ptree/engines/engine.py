@@ -19,7 +19,7 @@ from ptree.engines.spans import Program
 from ptree.engines.sums import Lists, N, Sums
 from ptree.engines.sweep import Sweep
 from ptree.engines.trimming import Trim, trimmed
-from ptree.engines.vphd.pairs import SEARCH_STEPS, loop_sums
+from ptree.engines.vphd.pairs import loop_sums
 from ptree.runtime.phases import phase
 from ptree.runtime.scratch import Memo
 from ptree.store.rows import Rows
@@ -28,7 +28,7 @@ _WORTH_PLANNING = 1e-3  # seconds
 _KEPT_WORDS = 1 << 25  # entries; with more, only the listed voters are packed
 
 # Listed pairs are compared with a sweep only roughly, in seconds on a typical machine.
-_LOOP_PAIR, _LOOP_STEP = 25e-9, 0.8e-9
+_LOOP_PAIR, _LOOP_STEP, _LOOP_SEARCH = 25e-9, 0.8e-9, 25e-9
 _TREE_PAIR, _TREE_PRODUCT, _TREE_WORD, _PACKING = 20e-9, 3e-9, 1.2e-9, 5e-9
 _GATHERING, _WEIGHING = 8e-9, 1e-9
 
@@ -142,7 +142,7 @@ class Engine:
         self, pairs: float, target_size: float, voter_size: float, sums: Sums
     ) -> tuple[float, float]:
         """By loops and by P-trees; infinite for one that this engine may not use."""
-        loops = pairs * (_LOOP_PAIR + _LOOP_STEP * min(voter_size, SEARCH_STEPS * target_size))
+        loops = pairs * (_LOOP_PAIR + min(_LOOP_STEP * voter_size, _LOOP_SEARCH * target_size))
         planes, products = _products(sums)
         words = min(self.width / 64, voter_size, target_size)
         packing = (

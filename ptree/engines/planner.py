@@ -15,6 +15,7 @@ from ptree.runtime.words import WORD_BITS
 from ptree.store.rows import Rows, starts_of, tally
 
 _CACHE_BYTES = 1 << 20  # beyond a core's own cache, reading a tile costs more
+_SECONDS_A_TILE = 1e-3  # of Python, which threads cannot share
 _SAMPLED_VISITS = 1 << 17
 _NARROWEST_SPAN = 4096  # its accumulators fit the first cache
 _WIDEST_SPAN = 1 << 16
@@ -31,7 +32,7 @@ class Costs(NamedTuple):
 # Fitted to real and generated jobs on one machine. Calibration scales each engine's to another.
 TYPICAL = Costs(
     trees=np.array([1.75e-9, 1.8e-10, 2.2e-10, 3.2e-8, 1.05e-9, 1.4e-10]),
-    loops=np.array([5e-10, 1.4e-8, 7.7e-8, 5.6e-9]),
+    loops=np.array([5e-10, 2e-8, 7.7e-8, 1e-8]),
 )
 
 
@@ -83,7 +84,7 @@ def tree_work(job: Job, program: Program) -> Floats:
 
 def loop_work(job: Job, program: Program) -> Floats:
     """For each tile's voters: co-ratings, visits to a row, sums written and building."""
-    entries, passes = job.tile_entries, len(program.packings) or 2
+    entries, passes = job.tile_entries, _passes(program)
     co_ratings = job.tile_co_ratings
     emptyings = job.targets + job.visits / min([2**31, *(p.run for p in program.packings)])
     share_of_span = np.clip(
@@ -93,7 +94,7 @@ def loop_work(job: Job, program: Program) -> Floats:
     )
     return _columns(
         co_ratings * passes,
-        job.visits * passes * np.maximum(share_of_span, 1 / max(len(entries), 1)),
+        job.visits * passes * share_of_span,
         emptyings * len(program.sums.terms),
         job.builds_views * entries,
     )
@@ -105,8 +106,16 @@ def _columns(*amounts: Floats | float) -> Floats:
 
 def seconds_by_cut(job: Job, program: Program, costs: Costs) -> Floats:
     """The time of the sweep if P-trees take the first 0, 1, 2, ... tiles."""
-    trees, loops = tree_work(job, program) @ costs.trees, loop_work(job, program) @ costs.loops
-    return np.concatenate([[0], np.cumsum(trees - loops)]) + loops.sum()
+    trees, loops = tree_work(job, program) @ costs.trees, loop_work(job, program) * costs.loops
+    tails = np.cumsum(loops[::-1], axis=0)[::-1]
+    # However few voters are left to them, loops visit each dimension of each target once.
+    tails[:, 1] = np.maximum(tails[:, 1], job.visits * _passes(program) * costs.loops[1])
+    trees += job.builds_views * _SECONDS_A_TILE
+    return np.append(0, np.cumsum(trees)) + np.append(tails.sum(axis=1), 0)
+
+
+def _passes(program: Program) -> int:
+    return len(program.packings) or 2  # joint counts take one pass, at twice the cost
 
 
 def tree_spans(tiles: int, voters: int) -> list[slice]:

@@ -7,7 +7,7 @@ from ptree.engines.sums import Lists, Lookup
 from ptree.runtime.jit import inline, kernel
 from ptree.store.rows import ABSENT, Rows, position_of, row
 
-SEARCH_STEPS = 12  # about what finding one dimension costs, in dimensions scanned
+_SEARCH_STEPS = 24  # about what finding one dimension costs, in dimensions scanned
 
 
 def loop_sums(
@@ -29,7 +29,7 @@ def _loop_sums(
             dense[dimensions[i]] = codes[i]
         for entry in range(lists.starts[number], lists.starts[number + 1]):
             voter = row(voters, lists.voters[entry])
-            if SEARCH_STEPS * len(dimensions) < len(voter[0]):
+            if _SEARCH_STEPS * len(dimensions) < len(voter[0]):
                 size = _search((dimensions, codes), voter, xs, ys)
             else:
                 size = _scan(dense, voter, xs, ys)
