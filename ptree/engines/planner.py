@@ -16,6 +16,7 @@ from ptree.store.rows import Rows, starts_of, tally
 
 _CACHE_BYTES = 1 << 20  # beyond a core's own cache, reading a tile costs more
 _SECONDS_A_TILE = 1e-3  # of Python, which threads cannot share
+_SECONDS_TO_GROUP = 4e-9
 _SAMPLED_VISITS = 1 << 17
 _NARROWEST_SPAN = 4096  # its accumulators fit the first cache
 _WIDEST_SPAN = 1 << 16
@@ -110,7 +111,9 @@ def seconds_by_cut(job: Job, program: Program, costs: Costs) -> Floats:
     tails = np.cumsum(loops[::-1], axis=0)[::-1]
     # However few voters are left to them, loops visit each dimension of each target once.
     tails[:, 1] = np.maximum(tails[:, 1], job.visits * _passes(program) * costs.loops[1])
-    trees += job.builds_views * _SECONDS_A_TILE
+    # A vote wants a tile's rows too, and the first tile wants the targets grouped.
+    trees += job.builds_views * _SECONDS_A_TILE + loops[:, -1]
+    trees[:1] += job.visits * _SECONDS_TO_GROUP
     return np.append(0, np.cumsum(trees)) + np.append(tails.sum(axis=1), 0)
 
 
