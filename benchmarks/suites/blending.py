@@ -122,7 +122,7 @@ def apt2() -> Iterator[Row]:
                 label: error_on(test, tuning.model.fit(store)),
                 f"{label} trials": len(tuning.trials),
             }
-        yield row | {"before": error_on(test, poor.fit(store)), "default": default}
+        yield row | {"start, validated": tuning.trials[0].score, "default": default}
 
 
 PARTS = {"accuracy": accuracy, "speed": speed, "files": files, "apt2": apt2}
