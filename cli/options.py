@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,11 +50,13 @@ Threads = Annotated[
 
 def _spare_inputs(options: dict[str, Any]) -> None:
     """Files to read are given as text, and files to write as paths."""
+    # A config may be written again, and so may a store that `build` reads.
+    lists = [v for k, v in options.items() if isinstance(v, list) and k not in ("config", "data")]
+    texts = [text for text in chain(options.values(), *lists) if type(text) is str]
     for output in options.values():
         if isinstance(output, Path) and output.is_file():
             from ptree.datasets.writing import refuse_to_overwrite
 
-            texts = [text for text in options.values() if type(text) is str]
             refuse_to_overwrite(output, filter(os.path.exists, texts))
 
 

@@ -26,12 +26,10 @@ def command(
     json: Json = False,
 ) -> None:
     """Write the ratings as a table."""
-    from ptree.datasets.writing import export, refuse_to_overwrite, write_titles
+    from ptree.datasets.writing import export, write_titles
 
-    refuse_to_overwrite(output, [data])
     store = reading.store(data)
     if titles_to is not None:
-        refuse_to_overwrite(titles_to, [data])
         write_titles(store, titles_to)
     export(store, output, format)
     report_written(store, output, json)

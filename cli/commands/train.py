@@ -31,11 +31,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Fit a model and save it, with its ratings, in one file. --plot draws the learning curve."""
-    from ptree.datasets.writing import refuse_to_overwrite
     from ptree.files.plots import save_plot
     from ptree.predict.cluster.jobs import using_cluster
 
-    refuse_to_overwrite(output, [data])
     model = fitting.unfitted()
     if plot and "history" not in model.Learned._fields:
         raise InputError(f"{model.name} has no epochs, so there is no learning curve to plot")
