@@ -55,6 +55,18 @@ def accuracy() -> Iterator[Row]:
         yield {"model or preset": name, **errors, "target": targets.get(name)}
 
 
+def residuals() -> Iterator[Row]:
+    """Each model alone, and with item voting on its residuals."""
+    for name in ("als", "svd", "svd++", "timesvd++", "bayes", "rbm"):
+        row: Row = {"base": name}
+        for size in ("100K", "1M"):
+            store, test = _splits(size)[0]
+            voting = make_model({"model": "item-vote", "base": name}).fit(store)
+            for label, model in ("alone", voting.fields[0].base), ("voted", voting):
+                row[f"{size} {label}"] = rmse(model.answer(test).predictions, test.ratings)
+        yield row
+
+
 def speed() -> Iterator[Row]:
     """MovieLens 1M, from files to a file of predictions."""
     for side, target in ("item", 15), ("user", 40):
@@ -143,6 +155,7 @@ def first_run() -> Iterator[Row]:
 
 PARTS = {
     "accuracy": accuracy,
+    "residuals": residuals,
     "speed": speed,
     "similarities": similarities,
     "confidence": confidence,

@@ -14,11 +14,11 @@ from ptree.predict.factors.implicit import chosen_rows, implied_by
 from ptree.predict.factors.moods import calendars
 from ptree.predict.factors.posterior import Collector, Posterior
 from ptree.predict.factors.terms import Factors, Side, Units, scores_of
-from ptree.predict.factors.vectors import matrix_of
 from ptree.predict.models.answers import Estimates
 from ptree.predict.models.model import Model, Newcomer
 from ptree.predict.models.settings import Settings
 from ptree.runtime.progress import task
+from ptree.runtime.vectors import matrix_of
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis

@@ -18,9 +18,9 @@ from ptree.predict.factors.machine import (
     first_row,
     gathered_inputs,
 )
-from ptree.predict.factors.vectors import Vector, add_to_row, blank, read_row, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel, weighted_chunks
+from ptree.runtime.vectors import Vector, add_to_row, blank, read_row, write, zeros
 from ptree.store.rows import Rows, row
 
 _ENTRIES_A_TASK = 1 << 12

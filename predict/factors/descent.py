@@ -12,7 +12,8 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.factors.penalties import vector_penalties
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import (
+from ptree.runtime.jit import inline, kernel
+from ptree.runtime.vectors import (
     Index,
     Width,
     prefetch_row,
@@ -21,7 +22,6 @@ from ptree.predict.factors.vectors import (
     width_of,
     write,
 )
-from ptree.runtime.jit import inline, kernel
 from ptree.runtime.words import prefetch
 from ptree.store.rows import Rows
 

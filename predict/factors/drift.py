@@ -13,8 +13,8 @@ import numpy as np
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.terms import Factors, scores_of
-from ptree.predict.factors.vectors import Index, Vector, Width, read_row, total, width_of
 from ptree.runtime.jit import inline, kernel
+from ptree.runtime.vectors import Index, Vector, Width, read_row, total, width_of
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT

@@ -12,8 +12,8 @@ from ptree.predict.factors.descent import Loss, Rates, look_ahead
 from ptree.predict.factors.drift import Moment, TimeTerms, item_bias_at, standard_score, taste_at
 from ptree.predict.factors.strata import Block
 from ptree.predict.factors.terms import Factors
-from ptree.predict.factors.vectors import Single, Vector, Width, prefetch_row, read_row, write
 from ptree.runtime.jit import inline, kernel
+from ptree.runtime.vectors import Single, Vector, Width, prefetch_row, read_row, write
 
 _ONE = np.float32(1)
 

@@ -10,9 +10,9 @@ from ptree.predict.factors.history import History
 from ptree.predict.factors.penalties import newcomer_penalties, noise_level
 from ptree.predict.factors.terms import Factors, Side, Units
 from ptree.predict.factors.training import Trained, Trainer, TrainingSettingsT
-from ptree.predict.factors.vectors import blank
 from ptree.predict.models.biases import Biases, fit_biases
 from ptree.predict.models.model import Newcomer
+from ptree.runtime.vectors import blank
 from ptree.store.pairs import Cells
 from ptree.store.store import Store
 

@@ -10,9 +10,9 @@ from ptree.predict.factors.moods import Mood, Residuals
 from ptree.predict.factors.populations import Population
 from ptree.predict.factors.sampling import draw_precision
 from ptree.predict.factors.terms import Units
-from ptree.predict.factors.vectors import dot
 from ptree.runtime.jit import kernel
 from ptree.runtime.threads import parallel, weighted_chunks
+from ptree.runtime.vectors import dot
 from ptree.store.rows import Axis, Rows
 from ptree.store.store import Store
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import (
+from ptree.runtime.jit import kernel
+from ptree.runtime.threads import chunks, parallel
+from ptree.runtime.vectors import (
     LANES,
     Single,
     Width,
@@ -21,8 +23,6 @@ from ptree.predict.factors.vectors import (
     write,
     zeros,
 )
-from ptree.runtime.jit import kernel
-from ptree.runtime.threads import chunks, parallel
 from ptree.runtime.words import prefetch
 from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Rows, row, starts_of

@@ -11,8 +11,8 @@ import numpy as np
 from ptree.arrays import Floats
 from ptree.predict.factors.terms import Units
 from ptree.predict.factors.training import Lesson
-from ptree.predict.factors.vectors import matrix_of
 from ptree.predict.models.biases import fit_biases
+from ptree.runtime.vectors import matrix_of
 from ptree.store.rows import Rows
 from ptree.store.store import Store
 

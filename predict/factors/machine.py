@@ -12,9 +12,9 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.predict.factors.terms import scores_of
-from ptree.predict.factors.vectors import Vector, Width, blank, read_row, total, width_of, write
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import parallel
+from ptree.runtime.vectors import Vector, Width, blank, read_row, total, width_of, write
 from ptree.store.pairs import Cells
 from ptree.store.rows import Rows, row
 

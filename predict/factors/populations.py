@@ -19,9 +19,9 @@ from ptree.predict.factors.sampling import (
     draw_precision,
 )
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve, solving_tasks
-from ptree.predict.factors.vectors import LANES, NARROW, matrix_of, read, write, zeros
 from ptree.runtime.jit import kernel
 from ptree.runtime.threads import chunks, parallel
+from ptree.runtime.vectors import LANES, NARROW, matrix_of, read, write, zeros
 from ptree.store.rows import Rows, row
 
 _FIRST_PRECISION = 50.0

@@ -14,8 +14,8 @@ from ptree.predict.factors.calendars import PeriodTerms
 from ptree.predict.factors.gibbs import Sampler
 from ptree.predict.factors.history import History
 from ptree.predict.factors.terms import Factors, Side, Units
-from ptree.predict.factors.vectors import matrix_of
 from ptree.predict.models.biases import SHRINKAGE
+from ptree.runtime.vectors import matrix_of
 from ptree.store.rows import Axis, Rows
 
 _PANEL = 16

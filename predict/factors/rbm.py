@@ -15,9 +15,9 @@ from ptree.predict.factors.machine import Machine
 from ptree.predict.factors.penalties import noise_level
 from ptree.predict.factors.terms import Units
 from ptree.predict.factors.training import DescentSettings, Lesson, Trained, Trainer
-from ptree.predict.factors.vectors import blank, matrix_of
 from ptree.predict.models.model import Newcomer
 from ptree.runtime.threads import parallel, weighted_chunks
+from ptree.runtime.vectors import blank, matrix_of
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis, Rows, starts_of
 from ptree.store.store import Store

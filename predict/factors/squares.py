@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import LANES, NARROW, Index, blank, read, write, zeros
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import weighted_chunks
+from ptree.runtime.vectors import LANES, NARROW, Index, blank, read, write, zeros
 from ptree.store.rows import Rows, starts_of
 
 _GATHERED = 64  # ratings whose design rows stay in the nearest cache

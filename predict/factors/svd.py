@@ -17,9 +17,9 @@ from ptree.predict.factors.factorised import (
 from ptree.predict.factors.penalties import noise_level
 from ptree.predict.factors.strata import Block, Strata
 from ptree.predict.factors.training import DescentSettings, Lesson
-from ptree.predict.factors.vectors import blank
 from ptree.predict.models.biases import Biases, fit_biases, shrunk_means
 from ptree.predict.models.model import Newcomer
+from ptree.runtime.vectors import blank
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 

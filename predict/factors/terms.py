@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.factors.vectors import dot, matrix_of
 from ptree.predict.models.model import Newcomer
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel
+from ptree.runtime.vectors import dot, matrix_of
 from ptree.store.pairs import Cells
 from ptree.store.store import Store
 

@@ -8,8 +8,8 @@ from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.drift import Clock, Drift, TimeTerms
 from ptree.predict.factors.drift_descent import Kinds, TimeLoss
 from ptree.predict.factors.terms import Factors, Side
-from ptree.predict.factors.vectors import blank
 from ptree.runtime.jit import kernel
+from ptree.runtime.vectors import blank
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.rows import Axis, tally
 from ptree.store.store import Store

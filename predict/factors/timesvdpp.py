@@ -16,8 +16,8 @@ from ptree.predict.factors.svdpp import ImplicitModel, SVDppSettings, SVDppTrain
 from ptree.predict.factors.terms import Factors
 from ptree.predict.factors.timeline import Timeline
 from ptree.predict.factors.training import Lesson
-from ptree.predict.factors.vectors import width_of
 from ptree.predict.models.settings import Settings
+from ptree.runtime.vectors import width_of
 from ptree.store.dates import NO_DATE
 from ptree.store.pairs import Cells
 from ptree.store.store import Store

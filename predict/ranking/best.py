@@ -7,8 +7,9 @@ import numpy as np
 
 from ptree.arrays import Bools, Floats, Ints
 from ptree.errors import InputError
+from ptree.predict.models.shortlists import best_of_each, ranked
 from ptree.predict.ranking.audience import Audience
-from ptree.runtime.jit import inline, kernel
+from ptree.runtime.jit import kernel
 from ptree.runtime.progress import task
 from ptree.runtime.threads import chunks, parallel, thread_count, use_threads
 from ptree.store.rows import ABSENT, Rows, row
@@ -27,8 +28,12 @@ class Best(NamedTuple):
     scores: Floats
 
     @classmethod
-    def blank(cls, lists: int, top: int) -> "Best":
-        return cls(np.full((lists, top), ABSENT), np.full((lists, top), -np.inf))
+    def of(cls, starts: Ints, scores: Floats, top: int, lowest: float) -> "Best":
+        chosen = ranked(best_of_each(starts, scores, top, lowest))
+        is_filled = np.arange(top) < np.diff(chosen.starts)[:, None]
+        best = cls(np.full(is_filled.shape, ABSENT), np.full(is_filled.shape, -np.inf))
+        best.numbers[is_filled], best.scores[is_filled] = chosen.tags, chosen.keys
+        return best
 
 
 def in_blocks(
@@ -58,67 +63,24 @@ def best_unseen(scores: Floats, audience: Audience, allowed: Bools, top: int) ->
     """
     if top < 1:
         raise InputError(f"a list must have at least 1 item, not {top}")
-    best = Best.blank(len(scores), min(top, len(allowed)))
     scores = np.require(scores, requirements=["C", "W"])
-    if not _best_unseen(scores, audience.rated, audience.unwanted, allowed, best):
+    _strike_out(scores, audience.rated, audience.unwanted, np.flatnonzero(~allowed))
+    if np.isnan(scores.max(initial=0)):
         raise InputError("the model gave a score that is not a number: check its settings")
-    return best
+    starts = np.arange(len(scores) + 1) * len(allowed)
+    return Best.of(starts, scores.reshape(-1), min(top, len(allowed)), float(np.finfo(float).min))
 
 
 def best_entries(starts: Ints, scores: Floats, top: int) -> Best:
     """The positions, within each run of scores, of its greatest positive ones."""
-    best = Best.blank(len(starts) - 1, top)
-    _best_entries(starts, scores, scores > 0, best)
-    return best
+    return Best.of(starts, scores, top, float(np.finfo(float).tiny))
 
 
 @kernel
-def _best_unseen(scores: Floats, rated: Rows, unwanted: Rows, allowed: Bools, best: Best) -> bool:
-    are_numbers = True
+def _strike_out(scores: Floats, rated: Rows, unwanted: Rows, barred: Ints) -> None:
     for user in range(len(scores)):
         for rows in (rated, unwanted):
             for item in row(rows, user)[0]:
                 scores[user, item] = -np.inf
-        are_numbers &= _select(scores[user], allowed, best.numbers[user], best.scores[user])
-    return are_numbers
-
-
-@kernel
-def _best_entries(starts: Ints, scores: Floats, allowed: Bools, best: Best) -> None:
-    for run in range(len(starts) - 1):
-        entries = slice(starts[run], starts[run + 1])
-        _select(scores[entries], allowed[entries], best.numbers[run], best.scores[run])
-
-
-@inline
-def _select(scores: Floats, allowed: Bools, numbers: Ints, kept: Floats) -> bool:
-    """Pass the scores through a heap with the worst on top, then sort it. False on a NaN."""
-    worst = kept[0]
-    for number in range(len(scores)):
-        if not scores[number] <= worst and allowed[number]:
-            if np.isnan(scores[number]):
-                return False
-            _replace_top(numbers, kept, len(kept), number, np.float64(scores[number]))
-            worst = kept[0]
-    for last in range(len(kept) - 1, 0, -1):
-        number, score = numbers[last], kept[last]
-        numbers[last], kept[last] = numbers[0], kept[0]
-        _replace_top(numbers, kept, last, number, score)
-    return True
-
-
-@inline
-def _replace_top(numbers: Ints, kept: Floats, size: int, number: int, score: float) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
-        child = right if _is_worse(kept[right], numbers[right], kept[left], numbers[left]) else left
-        if not _is_worse(kept[child], numbers[child], score, number):
-            break
-        numbers[place], kept[place], place = numbers[child], kept[child], child
-    numbers[place], kept[place] = number, score
-
-
-@inline
-def _is_worse(score: float, number: int, other_score: float, other_number: int) -> bool:
-    return score < other_score or (score == other_score and number > other_number)
+        for item in barred:
+            scores[user, item] = -np.inf

@@ -12,8 +12,8 @@ from ptree.arrays import Floats, Ints
 from ptree.predict.models.model import AnyModel, Newcomer
 from ptree.predict.ranking.audience import Audience
 from ptree.predict.ranking.best import best_entries
-from ptree.predict.ranking.lanes import support_product
 from ptree.predict.ranking.picks import Picks
+from ptree.predict.ranking.products import support_product
 from ptree.runtime.threads import weighted_chunks
 from ptree.store.ids import UNKNOWN
 from ptree.store.pairs import Cells

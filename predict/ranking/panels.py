@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.ranking.lanes import FLOATS, support_product
+from ptree.predict.ranking.products import support_product
 from ptree.predict.ranking.spectrum import directions, support_spectrum
 from ptree.runtime.threads import chunks
+from ptree.runtime.vectors import LANES
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 
@@ -40,11 +41,11 @@ def plan_panels(store: Store, head: int, inputs: int, penalty: float, seed: int)
     by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     plans = [Plan(by_size[:head], len(by_size[:head]))]
     if len(by_size) > head:
-        tastes = directions(support_spectrum(store, FLOATS, seed).items)
+        tastes = directions(support_spectrum(store, LANES, seed).items)
         clusters = list(_bisected(by_size[head:], tastes, inputs // 2))
-        for run in chunks(len(clusters), FLOATS):
+        for run in chunks(len(clusters), LANES):
             pulls = _pulls(store, clusters[run], penalty)
-            plans += map(_with_inputs, clusters[run], pulls, [inputs] * FLOATS)
+            plans += map(_with_inputs, clusters[run], pulls, [inputs] * LANES)
     return plans
 
 

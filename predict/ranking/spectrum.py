@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ptree.arrays import Floats
-from ptree.predict.ranking.lanes import support_product
+from ptree.predict.ranking.products import support_product
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
-from ptree.predict.ranking.lanes import FLOATS, add_floats
 from ptree.runtime.jit import inline, kernel
-from ptree.runtime.words import filled, load, store
+from ptree.runtime.vectors import LANES, NARROW, read_row, write, zeros
 from ptree.store.rows import ABSENT, Rows, row
 
-TILE = 4 * FLOATS  # targets whose sums stay in registers, and whose weights stay in the cache
+TILE = 4 * LANES  # targets whose sums stay in registers, and whose weights stay in the cache
+_TILE_WIDTH = NARROW * (TILE // LANES)
 
 
 class Panel(NamedTuple):
@@ -32,13 +32,13 @@ class Weights:
 
     def scores(self, rated: Rows) -> Floats:
         """A score for each row and every item."""
-        sums = np.empty((rated.height, self._firsts[-1] + FLOATS), np.float32)
+        sums = np.empty((rated.height, self._firsts[-1] + LANES), np.float32)
         sums[:, self._firsts[-1]] = 0
         inputs = Rows(np.zeros_like(rated.starts), np.empty_like(rated.numbers), rated.codes)
         slots = np.full(len(self._prior), ABSENT, np.int32)
         for panel, first in zip(self._panels, self._firsts, strict=False):
             _select_inputs(panel, rated, slots, inputs)
-            _add_weights(panel.weights, inputs, first, sums)
+            _add_weights(panel.weights.reshape(len(panel.weights), -1, TILE), inputs, first, sums)
         scores = np.empty((rated.height, len(self._prior)), np.float32)
         _by_item(sums, self._columns, self._prior, scores)
         return scores
@@ -74,7 +74,7 @@ def _select_inputs(panel: Panel, rated: Rows, slots: Ints, inputs: Rows) -> None
         items, liked = row(rated, user)
         for i in range(len(items)):
             slot = slots[items[i]]
-            inputs.numbers[np.uint64(count)] = (slot * bits + liked[i]) * TILE
+            inputs.numbers[np.uint64(count)] = slot * bits + liked[i]
             count += slot != ABSENT
         inputs.starts[user + 1] = count
     _leave(panel.items, slots)
@@ -85,14 +85,10 @@ def _add_weights(weights: Floats, inputs: Rows, first: int, sums: Floats) -> Non
     for tile in range(len(weights)):
         table = weights[tile]
         for user in range(len(sums)):
-            a = b = c = d = filled(0)
+            total = zeros(_TILE_WIDTH)
             for place in row(inputs, user)[0]:
-                a = add_floats(a, load(table, place))
-                b = add_floats(b, load(table, place + FLOATS))
-                c = add_floats(c, load(table, place + 2 * FLOATS))
-                d = add_floats(d, load(table, place + 3 * FLOATS))
-            for k, total in enumerate((a, b, c, d)):
-                store(sums[user], first + tile * TILE + k * FLOATS, total)
+                total += read_row(table, place, _TILE_WIDTH)
+            write(sums, user, first + tile * TILE, total)
 
 
 @kernel

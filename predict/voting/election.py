@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Bools, Floats, Ints
+from ptree.predict.models.shortlists import by_tag
 from ptree.predict.voting import polling
 from ptree.predict.voting.ballots import Tally, cast
 from ptree.predict.voting.field import Field
 from ptree.predict.voting.panels import Panels, from_sweep
-from ptree.predict.voting.shortlists import by_tag
 from ptree.runtime.phases import phase
 from ptree.runtime.progress import Advance, task
 from ptree.runtime.threads import parallel, weighted_chunks

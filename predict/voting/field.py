@@ -10,6 +10,7 @@ from ptree.engines.kinds import EngineName
 from ptree.engines.sums import Term
 from ptree.errors import InputError
 from ptree.predict.models.model import AnyModel
+from ptree.predict.models.shortlists import ranked
 from ptree.predict.voting import panels
 from ptree.predict.voting.candidates import Clusters, Masks, check_genres, find_clusters
 from ptree.predict.voting.comparing import Comparer, Survey, Vantage
@@ -17,7 +18,6 @@ from ptree.predict.voting.masks import check_window
 from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.panels import Panels
 from ptree.predict.voting.settings import SideSettings
-from ptree.predict.voting.shortlists import ranked
 from ptree.predict.voting.similarities import Similarity
 from ptree.predict.voting.sources import Sources
 from ptree.predict.voting.weights import Weigher

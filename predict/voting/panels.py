@@ -10,9 +10,7 @@ import numpy as np
 
 from ptree.arrays import Floats, Ints
 from ptree.engines.sweep import Block
-from ptree.predict.voting.comparing import Survey
-from ptree.predict.voting.overlap import Overlap
-from ptree.predict.voting.shortlists import (
+from ptree.predict.models.shortlists import (
     Chosen,
     Open,
     Shortlists,
@@ -21,6 +19,8 @@ from ptree.predict.voting.shortlists import (
     opened,
     shortlists,
 )
+from ptree.predict.voting.comparing import Survey
+from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.weights import Weigher
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.progress import Advance

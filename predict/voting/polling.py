@@ -7,6 +7,7 @@ import numpy as np
 from ptree.arrays import Array, Ints
 from ptree.engines.kinds import EngineName
 from ptree.engines.sums import N, Term
+from ptree.predict.models.shortlists import best_of_each, by_tag
 from ptree.predict.voting.comparing import Vantage
 from ptree.predict.voting.field import Field
 from ptree.predict.voting.masks import Masker, Sets, supports
@@ -14,7 +15,6 @@ from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.panels import LIGHTEST, Panels, from_neighbours
 from ptree.predict.voting.prunes import Pruning
 from ptree.predict.voting.settings import Prune
-from ptree.predict.voting.shortlists import best_of_each, by_tag
 from ptree.predict.voting.similarities import Similarity
 from ptree.runtime.phases import phase
 from ptree.store.ids import UNKNOWN

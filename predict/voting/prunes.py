@@ -8,10 +8,10 @@ from ptree.arrays import Bools, Floats, Ints
 from ptree.engines.kinds import EngineName
 from ptree.engines.sums import Lists, N
 from ptree.engines.trimming import Trim
+from ptree.predict.models.shortlists import best_of_each, ranked
 from ptree.predict.voting.comparing import Comparer, Vantage
 from ptree.predict.voting.masks import Masker, Sets, after_skipping
 from ptree.predict.voting.settings import Prune
-from ptree.predict.voting.shortlists import best_of_each, ranked
 from ptree.predict.voting.similarities import similarity_of
 from ptree.store.rows import Rows
 

@@ -10,11 +10,11 @@ from ptree.engines.kinds import EngineName
 from ptree.errors import InputError, unknown_name
 from ptree.predict.models.model import AnyModel, Model
 from ptree.predict.models.registry import make_model
+from ptree.predict.models.shortlists import best_of_each, ranked
 from ptree.predict.voting.field import Field, SideState
 from ptree.predict.voting.models import Voting
 from ptree.predict.voting.panels import Panels
 from ptree.predict.voting.settings import SideSettings
-from ptree.predict.voting.shortlists import best_of_each, ranked
 from ptree.predict.voting.similarities import similarity_of
 from ptree.runtime.threads import chunks, parallel
 from ptree.store.ids import as_ids

@@ -12,7 +12,7 @@ from ptree.arrays import Floats, Ints
 from ptree.engines.engine import Engine
 from ptree.engines.kinds import EngineName
 from ptree.engines.sums import Lists, N, Sums
-from ptree.predict.ranking.lanes import support_product
+from ptree.predict.ranking.products import support_product
 from ptree.predict.ranking.spectrum import Spectrum, directions, support_spectrum
 from ptree.runtime.threads import chunks, weighted_chunks
 from ptree.store.pairs import Cells

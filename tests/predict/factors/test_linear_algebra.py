@@ -8,7 +8,7 @@ from ptree.predict.factors.implicit import chosen_rows
 from ptree.predict.factors.squares import Others, Priors, blank_terms, solve
 from ptree.predict.factors.strata import Strata
 from ptree.predict.factors.terms import Factors, Side, Units
-from ptree.predict.factors.vectors import blank
+from ptree.runtime.vectors import blank
 from ptree.store.dates import NO_DATE, SECONDS_A_DAY
 from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Axis, Rows, starts_of

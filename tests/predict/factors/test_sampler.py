@@ -8,7 +8,7 @@ from ptree.predict.factors.bayes import Bayes
 from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.moods import Mood, Residuals
 from ptree.predict.factors.sampling import draw_normals, draw_precision
-from ptree.predict.factors.vectors import matrix_of
+from ptree.runtime.vectors import matrix_of
 from ptree.store.build import store_of
 from ptree.store.dates import SECONDS_A_DAY
 from ptree.store.pairs import Cells

@@ -6,8 +6,8 @@ import pytest
 from ptree.errors import InputError
 from ptree.predict import Picks, load
 from ptree.predict.models.model import Newcomer
-from ptree.predict.ranking.lanes import support_product
 from ptree.predict.ranking.liking import least_liked
+from ptree.predict.ranking.products import support_product
 from ptree.predict.ranking.spectrum import support_spectrum
 from ptree.store.build import store_of
 from ptree.store.pairs import Cells

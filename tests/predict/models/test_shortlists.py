@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptree.predict.voting.shortlists import best_of_each, by_tag, ranked
+from ptree.predict.models.shortlists import best_of_each, by_tag, ranked
 from ptree.store.rows import starts_of
 
 

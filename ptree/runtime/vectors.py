@@ -17,6 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from ptree.arrays import Floats
 from ptree.runtime.jit import inline
+from ptree.runtime.scratch import blank_bytes
 from ptree.runtime.words import prefetch
 
 LANES = 16
@@ -28,8 +29,6 @@ Width = tuple[int, ...]  # a member for each sixteen lanes
 
 NARROW = (0,)
 
-_CACHE_LINE = 64
-
 
 def padded(columns: int) -> int:
     return max(-(-columns // LANES), 1) * LANES
@@ -37,10 +36,7 @@ def padded(columns: int) -> int:
 
 def blank(rows: int, columns: int) -> Floats:
     """Zeros, with each row padded to whole vectors and starting on a cache line."""
-    size = rows * padded(columns)
-    memory = np.zeros(size + LANES, np.float32)
-    skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    return memory[skip : skip + size].reshape(rows, padded(columns))
+    return blank_bytes(4 * rows * padded(columns)).view(np.float32).reshape(rows, padded(columns))
 
 
 def matrix_of(values: Floats) -> Floats:

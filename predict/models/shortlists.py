@@ -199,6 +199,10 @@ def _finish(lists: Shortlists, first: int, last: int, by_key: bool, chosen: Chos
 def _offer_runs(starts: Ints, keys: Floats, lists: Shortlists) -> None:
     for number in range(len(starts) - 1):
         run, shortlist = keys[starts[number] : starts[number + 1]], opened(lists, number)
-        for position in range(len(run)):
-            shortlist = offer(shortlist, run[position], position)
+        for start in range(0, len(run), 32):
+            strip, is_wanted = run[start : start + 32], False
+            for i in range(len(strip)):
+                is_wanted |= strip[i] >= shortlist.bar
+            for i in range(len(strip) if is_wanted else 0):
+                shortlist = offer(shortlist, np.float64(strip[i]), start + i)
         close(lists, number, shortlist)
