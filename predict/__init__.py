@@ -7,6 +7,9 @@ from ptree.runtime.lazy import exports
 
 if TYPE_CHECKING:
     from ptree.predict.blending.blend import Blend as Blend
+    from ptree.predict.blending.quiz import Quiz as Quiz
+    from ptree.predict.blending.weighing import probe_blend as probe_blend
+    from ptree.predict.blending.weighing import quiz_blend as quiz_blend
     from ptree.predict.cluster.jobs import using_cluster as using_cluster
     from ptree.predict.configs.resolve import read_config as read_config
     from ptree.predict.evaluation.contest import Rules as Rules
@@ -51,6 +54,7 @@ __getattr__, __all__ = exports(
         "Interview": "ptree.predict.onboarding.interview",
         "Model": "ptree.predict.models.model",
         "Overlap": "ptree.predict.voting.overlap",
+        "Quiz": "ptree.predict.blending.quiz",
         "Rules": "ptree.predict.evaluation.contest",
         "Similarity": "ptree.predict.voting.similarities",
         "WhoRated": "ptree.predict.who_rated.forecast",
@@ -62,6 +66,8 @@ __getattr__, __all__ = exports(
         "make_model": "ptree.predict.models.registry",
         "popularity_measures": "ptree.predict.ranking.measures",
         "predictions": "ptree.predict.evaluation.predictions",
+        "probe_blend": "ptree.predict.blending.weighing",
+        "quiz_blend": "ptree.predict.blending.weighing",
         "ranking_measures": "ptree.predict.ranking.measures",
         "read_config": "ptree.predict.configs.resolve",
         "recommend_all": "ptree.predict.ranking.lists",

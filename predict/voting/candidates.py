@@ -1,5 +1,6 @@
 """Limits on who may vote that hold for a whole run or a whole target, as roaring masks."""
 
+import warnings
 from array import array
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -26,6 +27,7 @@ def find_clusters(grid: Grid, width: int, count: int, seed: int) -> Clusters:
     """k-means on the directions of the members' residuals, in their leading components."""
     from scipy.sparse import csr_array
     from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
     from threadpoolctl import threadpool_limits
@@ -35,7 +37,11 @@ def find_clusters(grid: Grid, width: int, count: int, seed: int) -> Clusters:
         raise InputError(f"candidates: {count:,} clusters need more than {rows.height:,} members")
     levels = grid.levels.astype(np.float32)[rows.codes]
     matrix = csr_array((levels, rows.numbers.view(np.int32), rows.starts), (rows.height, width))
-    with threadpool_limits(1):  # the same bytes at any thread count
+    # One thread gives the same bytes every time. Members that are all alike are no fault.
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         left, sizes, _ = randomized_svd(matrix, _TASTE_DIMENSIONS, random_state=seed % 2**32)
         tastes = normalize(left * sizes)
         means = KMeans(count, n_init=3, random_state=seed % 2**32).fit(tastes)

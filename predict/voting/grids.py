@@ -67,11 +67,6 @@ def rating_grid(store: Store, rows: Rows) -> Grid:
     return Grid(rows, levels, scale.offset, scale.step)
 
 
-def best_step(bits: int) -> float:
-    """In σ: about the step that rounds a bell curve with the least error."""
-    return {2: 1.2, 3: 0.6, 4: 0.35}.get(bits, 6.4 / 2**bits)
-
-
 def spread_around(expected: Expectation, store: Store) -> float:
     """The root mean square of rating − expectation, on evenly spaced entries."""
     cells, ratings = store.entries(np.arange(0, len(store), len(store) // _SPREAD_SAMPLE + 1))

@@ -128,6 +128,11 @@ class SideSettings(Gaussians):
         return {name: group for name, group in self if isinstance(group, Prune)}
 
     @property
+    def resolved_step(self) -> float:
+        """About the step that rounds a bell curve with the least error."""
+        return self.step or {2: 1.2, 3: 0.6, 4: 0.35}.get(self.bits, 6.4 / 2**self.bits)
+
+    @property
     def resolved_damping(self) -> float:
         """A base that has learned tastes leaves residuals that are mostly noise."""
         usual = 0.025 if self.base["model"] in ("mean", "baseline") else 0.3

@@ -63,6 +63,5 @@ class Sources:
         return self._rounded(axis, mean_of_dimension, self.spread_around(mean_of_dimension))
 
     def _rounded(self, axis: Axis, expected: grids.Expectation, spread: float) -> grids.Grid:
-        bits = self.settings.bits
-        step = spread * (self.settings.step or grids.best_step(bits))
+        bits, step = self.settings.bits, spread * self.settings.resolved_step
         return grids.rounded_grid(self.store, axis, self.rows(axis), expected, bits, step)
