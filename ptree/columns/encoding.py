@@ -15,6 +15,7 @@ from ptree.columns.kinds import MOST_PLACES, Kind, Labels, Numbers, Times
 from ptree.columns.levels import Levels
 from ptree.columns.planes import ROWS_A_TASK
 from ptree.errors import InputError
+from ptree.readers.frames import without_pandas
 from ptree.runtime.threads import chunks, parallel
 from ptree.store.ids import Ids
 
@@ -29,6 +30,8 @@ def as_series(values: Any) -> pl.Series:
             return as_series(values.data).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
         if isinstance(values, np.ndarray):
             return pl.Series(_as_polars_takes(values))
+        if hasattr(values, "iloc"):
+            return as_series(without_pandas(values))
         if hasattr(values, "__array__"):
             return pl.Series(values)
         listed = [value.item() if isinstance(value, np.generic) else value for value in values]

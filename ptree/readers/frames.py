@@ -73,10 +73,11 @@ def _of_pandas(frame: Any) -> tuple[pl.DataFrame, bool]:
         ]
         columns = [level for level in levels if level[0] not in frame.columns] + columns
         has_names = True
-    return _of_columns((name, _without_pandas(column)) for name, column in columns), has_names
+    return _of_columns((name, without_pandas(column)) for name, column in columns), has_names
 
 
-def _without_pandas(column: Any) -> Any:
+def without_pandas(column: Any) -> Any:
+    """A pandas column as an array. polars would need pyarrow for text and for nulls."""
     if column.dtype.kind == "M":
         return column.to_numpy("datetime64[us]")
     if isinstance(column.dtype, np.dtype) and column.dtype != object:

@@ -116,7 +116,7 @@ def test_every_model_has_usual_settings(name):
         ("svd", {"scan": {"factors": [4, 0]}}, "factors = 0"),
         ("svd", {"scan": {"rate": [90.0]}}, "every trial failed.*diverged"),
         ("svd", {"validation": 0.9}, "share"),
-        ("item-vote", {"vary": "step"}, "not set"),
+        ("picks", {"vary": "penalty"}, "not set"),
         ("mean", {}, "no usual settings"),
     ],
 )
