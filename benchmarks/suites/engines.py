@@ -20,6 +20,7 @@ from benchmarks.harness import (
 )
 from ptree.engines.engine import Engine
 from ptree.engines.hpvd import counters
+from ptree.engines.hpvd.groups import grouped
 from ptree.engines.kinds import EngineName
 from ptree.engines.spans import Program
 from ptree.engines.sums import XX, XY, YY, N, Sums
@@ -146,7 +147,7 @@ def _scipy_seconds(store: ptree.Store, users: np.ndarray) -> float:
 def _counting_seconds(rows: Rows, width: int, targets: Rows, sums: Sums) -> tuple[float, float]:
     circuit, scratch, counting = Program.of(sums).circuit, Scratch(), 0.0
     started = time.perf_counter()
-    groups = counters.grouped(targets, len(sums.values))
+    groups = grouped(targets, sums)
     for spans in Engine(rows, width, EngineName.HPVD).sweep(targets, sums).views(with_raters=False):
         counted = time.perf_counter()
         for span in spans:

@@ -126,8 +126,8 @@ def parity() -> Iterator[Row]:
             "pairs": len(test),
             "equal": int((~differs).sum()),
             "tied": int(tied.sum()),
-            "unknown ID": int((~(answers.has_user & answers.has_item)[differs] & ~tied).sum()),
-            "other": int(((answers.has_user & answers.has_item)[differs] & ~tied).sum()),
+            "fell back": int((~answers.answered[differs] & ~tied).sum()),
+            "other": int((answers.answered[differs] & ~tied).sum()),
         }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ptree.arrays import Ints
 from ptree.engines.hpvd import counters
+from ptree.engines.hpvd.groups import Groups
 from ptree.engines.hpvd.planes import Planes
 from ptree.engines.hpvd.tiles import Tile, build_tile
 from ptree.engines.sums import Sums
@@ -33,7 +34,7 @@ class Batch(NamedTuple):
     """The targets of a sweep."""
 
     rows: Rows
-    groups: counters.Groups | None  # made only if a span needs them
+    groups: Groups | None  # made only if a span needs them
 
 
 class Span(ABC):

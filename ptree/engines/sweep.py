@@ -8,7 +8,7 @@ import numpy as np
 
 from ptree.arrays import Ints
 from ptree.engines import planner
-from ptree.engines.hpvd.counters import grouped
+from ptree.engines.hpvd.groups import grouped
 from ptree.engines.spans import Batch, LoopSpan, Program, Span, TreeSpan
 from ptree.runtime.phases import phase
 from ptree.runtime.progress import Advance
@@ -71,7 +71,7 @@ class Sweep:
         groups = None
         if self.tiles:
             with phase("views"):
-                groups = grouped(targets, len(self._program.sums.values))
+                groups = grouped(targets, self._program.sums)
         weights = targets.starts + 64 * np.arange(targets.height + 1)
         weight = min(_VISITS_A_TASK, weights[-1] / (_TASKS_A_THREAD * thread_count()))
         tasks = weighted_chunks(weights, weight if thread_count() > 1 else _VISITS_A_TASK)

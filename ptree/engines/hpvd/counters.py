@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Ints
+from ptree.engines.hpvd.groups import BLOCK, Groups
 from ptree.engines.hpvd.planes import Planes, planes_of
 from ptree.engines.hpvd.tiles import EMPTY, Tile
 from ptree.engines.sums import Sums, bit_length
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.scratch import Scratch
-from ptree.runtime.threads import parallel
 from ptree.runtime.words import (
     LANES,
     WORD_BITS,
@@ -30,13 +30,11 @@ from ptree.runtime.words import (
     spread,
     store,
 )
-from ptree.store.rows import Rows, row, starts_of
 
 _LOW_BITS = 8  # of a running count, which every block of dimensions updates
 _BATCH = 1 << _LOW_BITS  # so many additions overflow them at most once
-_BLOCK = 16
-_LOOK_AHEAD = 32
-_RIPPLE = 4  # bits that an addition takes in one step
+_LOOK_AHEAD = 16
+_RIPPLE = 2  # bits that an addition takes in one step
 
 _Low = tuple[Word, Word, Word]
 
@@ -53,16 +51,6 @@ class Circuit(NamedTuple):
     plane_count: int
 
 
-class Groups(NamedTuple):
-    """Targets with their dimensions sorted by code."""
-
-    starts: Ints  # of each target's dimensions
-    dimensions: Ints
-    firsts: Ints  # each target's first group
-    codes: Ints  # of each group
-    ends: Ints  # of each group's dimensions
-
-
 def circuit_of(sums: Sums) -> tuple[Planes, Circuit]:
     planes = planes_of(sums.features, [g for _, g in sums.terms])
     wires = [
@@ -75,18 +63,6 @@ def circuit_of(sums: Sums) -> tuple[Planes, Circuit]:
     return planes, Circuit(places, plane_numbers, sources, weights, features, largest, planes.size)
 
 
-def grouped(targets: Rows, code_count: int) -> Groups:
-    firsts = starts_of(np.minimum(targets.sizes, code_count))
-    codes, ends = np.empty((2, firsts[-1]), np.int64)
-    dimensions = np.zeros(len(targets.numbers) + _BLOCK, np.uint32)  # a block to look ahead into
-    groups = Groups(targets.starts, dimensions, firsts, codes, ends)
-    parallel(
-        lambda run: _group(targets, run.start, run.stop, np.empty(code_count, np.int64), groups),
-        targets.tasks(),
-    )
-    return groups
-
-
 def count(groups: Groups, run: slice, tile: Tile, circuit: Circuit, scratch: Scratch) -> Ints:
     """`counters[target, sum]`: the bits of that sum from the lowest, a word of voters each."""
     size, largest = np.diff(groups.starts[run.start : run.stop + 1]).max(), circuit.largest.max()
@@ -96,8 +72,8 @@ def count(groups: Groups, run: slice, tile: Tile, circuit: Circuit, scratch: Scr
     counters = scratch.array("counters", shape, np.uint64)
     space = _Space(
         scratch.array("running", (circuit.plane_count, length), np.uint64),
-        scratch.array("batch", (_BATCH + _BLOCK,), np.uint32),
-        scratch.array("coming", (_BLOCK,), np.uint32),
+        scratch.array("batch", (_BATCH + BLOCK,), np.uint32),
+        scratch.array("coming", (BLOCK,), np.uint32),
         scratch.array("additions", (32 * len(circuit.sums) + 1, 4), np.int64),
     )
     _count(groups, run.start, tile, circuit, space, counters)
@@ -169,12 +145,12 @@ def _add_batch(dimensions: Ints, start: int, stop: int, tile: Tile, space: _Spac
         offset = space.batch[size] = tile.offsets[dimensions[i]]
         size += np.uint64(offset != EMPTY)
     store(space.batch, size, filled(EMPTY))
-    for block in range(0, np.int64(size), _BLOCK):
+    for block in range(0, np.int64(size), BLOCK):
         # The dimensions further on, even the next target's, are fetched meanwhile.
-        ahead = np.uint64(min(start + block + _LOOK_AHEAD, len(dimensions) - _BLOCK))
-        for i in range(_BLOCK):
+        ahead = np.uint64(min(start + block + _LOOK_AHEAD, len(dimensions) - BLOCK))
+        for i in range(BLOCK):
             space.coming[i] = tile.offsets[dimensions[ahead + np.uint64(i)]]
-        is_short = bool(np.int64(size) - block <= _BLOCK // 2)
+        is_short = bool(np.int64(size) - block <= BLOCK // 2)
         for plane in range(len(space.running)):
             _add_block(tile.words, plane, np.uint64(block), is_short, space)
 
@@ -183,12 +159,12 @@ def _add_batch(dimensions: Ints, start: int, stop: int, tile: Tile, space: _Spac
 def _add_block(words: Ints, plane: int, block: np.uint64, is_short: bool, space: _Space) -> None:
     running, count = space.running, plane * space.running.shape[1]
     low = load(running, count), load(running, count + LANES), load(running, count + 2 * LANES)
-    for i in range(_BLOCK // 2):
+    for i in range(BLOCK // 2):
         prefetch(words, space.coming[i] + plane * LANES)
     low, left = _add_eight(low, words, plane * LANES, space.batch, block)
     right = filled(0)
     if not is_short:
-        for i in range(_BLOCK // 2, _BLOCK):
+        for i in range(BLOCK // 2, BLOCK):
             prefetch(words, space.coming[i] + plane * LANES)
         low, right = _add_eight(low, words, plane * LANES, space.batch, block + np.uint64(8))
     eights, carry = _full_adder(load(running, count + 3 * LANES), left, right)
@@ -320,22 +296,3 @@ def _join_bytes(digits: Ints, depth: int, out: Ints) -> None:
         flipped = sign >> (8 * digit) & 0xFF
         for voter in range(WORD_BITS):
             out[voter] += (digits[digit, voter] ^ flipped) << (8 * digit)
-
-
-@kernel
-def _group(targets: Rows, first: int, last: int, cursors: Ints, groups: Groups) -> None:
-    for target in range(first, last):
-        dimensions, codes = row(targets, target)
-        cursors[:] = 0
-        for code in codes:
-            cursors[code] += 1
-        group, end = groups.firsts[target], targets.starts[target]
-        for code in range(len(cursors)):
-            size, cursors[code] = cursors[code], end
-            if size:
-                end += size
-                groups.codes[group], groups.ends[group] = code, end
-                group += 1
-        for i in range(len(codes)):
-            groups.dimensions[cursors[codes[i]]] = dimensions[i]
-            cursors[codes[i]] += 1
