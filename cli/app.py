@@ -62,7 +62,7 @@ def run(arguments: Sequence[str]) -> int:
             application(arguments)(list(arguments), prog_name="ptree")
     except SystemExit as exit:
         return int(exit.code or 0)
-    except InputError as error:
+    except (InputError, OSError) as error:
         terminal.note(f"error: {error}")
         return BAD_INPUT
     except MemoryError as error:

@@ -117,33 +117,13 @@ def parity() -> Iterator[Row]:
         recipe = read_config("with-means") | {"model": f"{side}-vote"}
         answers = make_model(recipe).fit(store).answer(test)
         differs = np.abs(answers.predictions - np.loadtxt(output)) > 1e-9
-        # Where the 40th and the 41st voter weigh the same, the two libraries keep different ones.
-        tied = np.array(
-            [_is_tied(store, recipe, test, pair) for pair in np.flatnonzero(differs)], bool
-        )
         yield {
             "side": side,
             "pairs": len(test),
             "equal": int((~differs).sum()),
-            "tied": int(tied.sum()),
-            "fell back": int((~answers.answered[differs] & ~tied).sum()),
-            "other": int((answers.answered[differs] & ~tied).sum()),
+            "differ, and fell back": int((differs & ~answers.answered).sum()),
+            "differ otherwise": int((differs & answers.answered).sum()),
         }
-
-
-@cache
-def _everyone_votes(store: ptree.Store, model: str) -> "ptree.predict.Model":
-    return make_model(read_config("with-means") | {"model": model, "voters": 0}).fit(store)
-
-
-def _is_tied(store: ptree.Store, recipe: Row, test: ptree.Pairs, pair: int) -> bool:
-    from ptree.predict import explain
-
-    voters = explain(
-        _everyone_votes(store, recipe["model"]), test.users[int(pair)], test.items[int(pair)]
-    ).voters
-    weights = np.sort(voters["weight"].drop_nulls().to_numpy())[::-1]
-    return len(weights) > 40 and bool(np.isclose(weights[39], weights[40], rtol=1e-9, atol=0))
 
 
 def first_run() -> Iterator[Row]:

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, model_validator
 from ptree.predict.models.settings import Recipe, Settings
 from ptree.predict.voting.similarities import similarity_of
 
+_MOST = 2**31  # members of an axis
+
 
 def _known_similarity(given: Any) -> Any:
     similarity_of(given)
@@ -36,17 +38,20 @@ class Prune(Gaussians):
     window_by: Literal["id", "rank"] = Field(
         "id", description="Whether the window counts numeric IDs or places in the ID order."
     )
-    skip: int = Field(0, ge=0, description="Members to skip, from the lowest ID.")
+    skip: int = Field(0, ge=0, le=_MOST, description="Members to skip, from the lowest ID.")
     skip_share: float = Field(0.0, ge=0, le=1, description="And this share of them besides.")
     skip_compared: int = Field(
-        0, ge=0, description="The same, of the other axis, in this prune's comparisons only."
+        0,
+        ge=0,
+        le=_MOST,
+        description="The same, of the other axis, in this prune's comparisons only.",
     )
     skip_compared_share: float = Field(0.0, ge=0, le=1, description="And this share besides.")
     thresholds: dict[SimilarityName, float] = Field(
         {}, description="Keep members whose similarity to the target is at least this."
     )
     order_by: AnySimilarity = Field("pearson", description="The similarity that ranks members.")
-    count: int = Field(0, ge=0, description="How many of the best to keep; 0 keeps all.")
+    count: int = Field(0, ge=0, le=_MOST, description="How many of the best to keep; 0 keeps all.")
 
     @property
     def active_thresholds(self) -> dict[str, float]:
@@ -67,11 +72,18 @@ class Prune(Gaussians):
 
 
 class Candidates(Settings):
-    heaviest: int = Field(0, ge=0, description="Only so many of the largest supports may vote.")
-    clusters: int = Field(
-        0, ge=0, description="Voters must share the target's cluster, of so many by k-means."
+    heaviest: int = Field(
+        0, ge=0, le=_MOST, description="Only so many of the largest supports may vote."
     )
-    central: int = Field(0, ge=0, description="Only so many nearest its centre; 0 is all.")
+    clusters: int = Field(
+        0,
+        ge=0,
+        le=_MOST,
+        description="Voters must share the target's cluster, of so many by k-means.",
+    )
+    central: int = Field(
+        0, ge=0, le=_MOST, description="Only so many nearest its centre; 0 is all."
+    )
     genres: Literal["off", "given", "found"] = Field(
         "off", description="Use only items that share a genre with the asked item."
     )
@@ -96,13 +108,13 @@ class SideSettings(Gaussians):
         None, gt=0, description="Its rounding step, in σ of the residuals; by default to suit bits."
     )
     significance: int = Field(
-        0, ge=0, description="Multiply a weight by min(n, this) / this; 0 is off."
+        0, ge=0, le=_MOST, description="Multiply a weight by min(n, this) / this; 0 is off."
     )
     shrinkage: float = Field(100.0, ge=0, description="Multiply a weight by n / (n + this).")
     power: float = Field(2.0, gt=0, description="Raise a weight's size to this power.")
     fisher: bool = Field(False, description="Weigh by the Fisher bound of the similarity.")
     negative: bool = Field(False, description="Let negative weights vote, reversed.")
-    voters: int = Field(30, ge=0, description="How many of the heaviest vote; 0 is all.")
+    voters: int = Field(30, ge=0, le=_MOST, description="How many of the heaviest vote; 0 is all.")
     vote: VoteKind = Field("residual", description="What a voter's rating says of the target's.")
     damping: float | None = Field(
         None,
@@ -116,7 +128,10 @@ class SideSettings(Gaussians):
         0.1, gt=0, description="The penalty on interpolation weights, in residual variances."
     )
     neighbours: int = Field(
-        0, ge=0, description="Keep so many neighbours of each target in the model; only they vote."
+        0,
+        ge=0,
+        le=_MOST,
+        description="Keep so many neighbours of each target in the model; only they vote.",
     )
     candidates: Candidates = Field(Candidates(), description="Who may vote at all.")
     prune_dimensions: Prune = Field(Prune(), description="First prune: the target's support.")
@@ -156,7 +171,9 @@ class SideSettings(Gaussians):
 
 
 class UserVoteSettings(SideSettings):
-    voters: int = Field(60, ge=0, description=SideSettings.model_fields["voters"].description)
+    voters: int = Field(
+        60, ge=0, le=_MOST, description=SideSettings.model_fields["voters"].description
+    )
     vote: VoteKind = Field(
         "scaled-residual", description=SideSettings.model_fields["vote"].description
     )

@@ -33,10 +33,13 @@ BLOCK_BYTES = 1 << 18
 
 def is_container(path: PathLike) -> bool:
     """Whether a file starts as ours do. One damaged byte is let through, to be reported as such."""
-    if not Path(path).is_file():
+    try:
+        if not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            start = file.read(len(_MAGIC))
+    except OSError:  # whoever reads it next says why
         return False
-    with Path(path).open("rb") as file:
-        start = file.read(len(_MAGIC))
     return sum(a == b for a, b in zip(start, _MAGIC, strict=False)) >= len(_MAGIC) - 1
 
 

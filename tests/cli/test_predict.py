@@ -124,6 +124,7 @@ def test_marks_are_reported_and_are_never_ratings(ratings, ptree_cli, tmp_path):
         (["-c", "herloker"], "nearest is 'herlocker'"),
         (["--engnie", "hpvd"], "--engine"),
         (["--confidence", "--format", "netflix"], "--format csv"),
+        (["--known", "x" * 300], "too long"),
         (["--holdout", "missing.txt"], "missing.txt"),
     ],
 )

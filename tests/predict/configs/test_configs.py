@@ -80,6 +80,7 @@ def test_a_bad_mpp_file_names_the_cause(text, message):
         ("votrs=3", "'votrs'; the nearest is 'voters'"),
         ("prune_voters.cont=3", "nearest is 'prune_voters.count'"),
         ("voters=-1", "voters = -1"),
+        (f"prune_voters.count={10**30}", "prune_voters.count"),
         ("damping=nan", "damping"),
         ("vote=shiftd", "vote: .*nearest is 'shifted'"),
         ("similarity=peerson", "similarity: .*nearest is 'pearson'"),
