@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ptree.cli.options import Seed, Threads
+from ptree.cli.options import Engine, Seed, Threads
 from ptree.cli.reading import Reading
 from ptree.engines.kinds import EngineName
 from ptree.errors import InputError
@@ -31,7 +31,7 @@ class Fitting:
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
     ] = None
     threads: Threads = None
-    engine: Annotated[EngineName, typer.Option(help="How sums are made.")] = EngineName.AUTO
+    engine: Engine = EngineName.AUTO
     seed: Seed = 0
     holdout: Annotated[
         str, typer.Option(metavar="asked|none|FILE", help="Pairs to keep out of training.")

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ptree.engines.kinds import EngineName
 from ptree.errors import InputError
 from ptree.files.plots import plot_format
 
@@ -41,6 +42,7 @@ RequiredOutput = Annotated[
 Plot = Annotated[
     Path | None, typer.Option(callback=_plottable, help="Draw a plot: PNG, SVG or PDF.")
 ]
+Engine = Annotated[EngineName, typer.Option(help="How sums are made.")]
 Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same bytes.")]
 Threads = Annotated[

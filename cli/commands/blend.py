@@ -77,12 +77,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Weigh files of predictions, on a probe with known ratings or on a quiz from its RMSEs."""
-    from ptree.datasets.writing import refuse_to_overwrite
     from ptree.predict.blending.files import read_sheaf
 
-    if output is not None:
-        refuse_to_overwrite(output, [*files, *(apply or ()), *filter(None, (probe, data))])
-    elif apply:
+    if apply and output is None:
         raise InputError("--apply needs a file to write: give -o")
     started = time.perf_counter()
     blend = _weighed(files, reported, reading, probe, data, ridge)

@@ -54,7 +54,6 @@ def command(
 
     Run the same command again to resume it.
     """
-    from ptree.datasets.writing import refuse_to_overwrite
     from ptree.files.atomic import replacing
     from ptree.files.plots import save_plot
     from ptree.predict.cluster.jobs import using_cluster
@@ -62,10 +61,8 @@ def command(
 
     model, grid = fitting.unfitted(), dict(map(_scanned, scan or ()))
     keys = [key.strip() for group in vary or () for key in group.split(",")]
-    if output is not None:
-        refuse_to_overwrite(output, [data, validation, fitting.holdout])
-        if output.suffix.lower() != ".toml":
-            raise InputError(f"-c would take {output} for an mpp file: end its name in .toml")
+    if output is not None and output.suffix.lower() != ".toml":
+        raise InputError(f"-c would take {output} for an mpp file: end its name in .toml")
     with using_cluster(cluster):
         store = fitting.training(reading.store(data), reading)
         journal = trials or _journal(output, store, model.name)

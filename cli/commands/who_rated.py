@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ptree.cli.options import Data, Json, Output, Plot, Seed, Threads, grouped
+from ptree.cli.options import Data, Engine, Json, Output, Plot, Seed, Threads, grouped
 from ptree.cli.output import deliver, show_facts, show_json, show_table
 from ptree.cli.reading import Reading
 from ptree.engines.kinds import EngineName
@@ -40,7 +40,7 @@ def command(
     plot: Plot = None,
     output: Output = None,
     json: Json = False,
-    engine: Annotated[EngineName, typer.Option(help="How sums are made.")] = EngineName.AUTO,
+    engine: Engine = EngineName.AUTO,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
