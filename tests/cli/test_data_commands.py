@@ -35,6 +35,12 @@ def test_synth_replaces_only_its_own_data(ptree_cli, folder):
     assert "not generated data" in ptree_cli("synth", *options).err
 
 
+def test_synth_spares_a_lone_netflix_file(ptree_cli, tmp_path):
+    real = written(tmp_path / "combined_data_1.txt", "1:\n6,3,2005-09-06\n")
+    assert "not generated data" in ptree_cli("synth", "--ratings", 500, "-o", tmp_path).err
+    assert real.read_text() == "1:\n6,3,2005-09-06\n"
+
+
 def test_build_export_split_and_append(ptree_cli, folder):
     digest = ptree_cli("build", folder, "-o", "all.ptree", "--json").json["data_hash"]
     assert ptree_cli("export", "all.ptree", "-o", "all.csv", "--titles-to", "titles.csv").code == 0
