@@ -26,7 +26,7 @@ def probe_of(
     else:
         entries = random.choice(len(store), size, replace=False)
     rest, (cells, ratings) = store.without(entries), store.entries(np.sort(entries))
-    usable = np.logical_and(*(rest.sizes(axis)[cells[axis]] > 0 for axis in Axis))
+    usable = rest.knows_both(cells)
     return rest, cells.take(usable), ratings[usable]
 
 

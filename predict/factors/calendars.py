@@ -56,7 +56,7 @@ class Calendar(NamedTuple):
         rows, slots = store.rows(Axis.USER), np.empty(len(store), np.uint32)
 
         def fill(run: slice) -> None:
-            slots[entries_of(rows, run)] = self.slots(cells_of(store, run))
+            slots[rows.entries(run)] = self.slots(cells_of(store, run))
 
         parallel(fill, rows.tasks())
         return slots
@@ -77,16 +77,12 @@ class PeriodTerms(NamedTuple):
         return np.where(slots == ABSENT, 0, self.terms[slots])
 
 
-def entries_of(rows: Rows, members: slice) -> slice:
-    return slice(int(rows.starts[members.start]), int(rows.starts[members.stop]))
-
-
 def cells_of(store: Store, users: slice) -> Cells:
     """The rated cells of a run of users."""
     rows = store.rows(Axis.USER)
     part, dates = rows.part(users), store.dates
     owners = part.owners() + users.start
-    return Cells.of(owners, part.numbers, None if dates is None else dates[entries_of(rows, users)])
+    return Cells.of(owners, part.numbers, None if dates is None else dates[rows.entries(users)])
 
 
 def _distinct(keys: Ints) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ptree.arrays import Floats
-from ptree.predict.factors.calendars import Calendar, entries_of
+from ptree.predict.factors.calendars import Calendar
 from ptree.predict.factors.moods import Mood, Residuals
 from ptree.predict.factors.populations import Population
 from ptree.predict.factors.sampling import draw_precision
@@ -57,15 +57,15 @@ class Sampler:
         parallel(lambda draw: draw(), draws)
 
     def _user_targets(self, users: slice) -> Floats:
-        return self.residuals.targets[entries_of(self.rows, users)]
+        return self.residuals.targets[self.rows.entries(users)]
 
     def _item_targets(self, items: slice) -> Floats:
-        return self.residuals.targets.take(self._item_order[entries_of(self.items.rows, items)])
+        return self.residuals.targets.take(self._item_order[self.items.rows.entries(items)])
 
     def _draw_own_moods(
         self, users: slice, random: np.random.Generator
     ) -> list[tuple[float, float]]:
-        entries, factors = entries_of(self.rows, users), self.users.factors
+        entries, factors = self.rows.entries(users), self.users.factors
         # With a 1 in place of the user's bias, the dot product takes in the item's.
         terms = self.users.terms[users].copy()
         biases, terms[:, factors] = terms[:, factors].copy(), 1
@@ -73,7 +73,7 @@ class Sampler:
         items = self.items.terms, self.items.weights
         _find_errors(self.rows.part(users), own, items, self.residuals.part(entries))
         return [
-            mood.draw(self.residuals, entries, entries_of(mood.calendar.periods, users), random)
+            mood.draw(self.residuals, entries, mood.calendar.periods.entries(users), random)
             for mood in self._own_moods
         ]
 

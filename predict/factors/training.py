@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-import numpy as np
 from pydantic import Field
 
 from ptree.arrays import Floats
@@ -20,7 +19,6 @@ from ptree.predict.models.model import LearnedT, Model
 from ptree.predict.models.settings import Settings
 from ptree.runtime.progress import task
 from ptree.store.pairs import Cells
-from ptree.store.rows import Axis
 from ptree.store.store import Store
 
 _FEWEST_TO_VALIDATE = 200  # ratings; a tenth of fewer says nothing
@@ -91,7 +89,7 @@ class _Validation(NamedTuple):
             return None
         rest, pairs = validation_part(store, seed)
         cells = rest.cells(pairs)
-        usable = np.logical_and(*(rest.sizes(axis)[cells[axis]] > 0 for axis in Axis))
+        usable = rest.knows_both(cells)
         return cls(rest, cells.take(usable), pairs.ratings[usable]) if usable.any() else None
 
     def error(self, trainer: Trainer) -> float:

@@ -84,7 +84,7 @@ def rounded_grid(
             part = rows.part(run)
             cells = cells_on(axis, part.owners() + run.start, part.numbers)
             levels = np.rint((store.values[part.codes] - expected(cells)) / step).clip(-half, half)
-            codes[rows.starts[run.start] : rows.starts[run.stop]] = levels + half
+            codes[rows.entries(run)] = levels + half
             advance(run.stop - run.start)
 
         parallel(round_run, rows.tasks())

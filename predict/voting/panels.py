@@ -49,7 +49,7 @@ class Panels(NamedTuple):
 
     @property
     def rows(self) -> Rows:
-        return Rows(self.starts, self.voters, self.weights)  # type: ignore[arg-type]
+        return Rows(self.starts, self.voters, self.weights)
 
 
 def from_sweep(

@@ -104,7 +104,7 @@ def _last(store: Store, count: int, seed: int) -> Bools:
     rows, dates, tested = store.rows(Axis.USER), _dates(store), np.zeros(len(store), bool)
 
     def flag(run: slice) -> None:
-        entries = slice(rows.starts[run.start], rows.starts[run.stop])
+        entries = rows.entries(run)
         random = np.random.default_rng([seed, run.start])
         tested[entries][latest_entries(rows.part(run), dates[entries], count, random)] = True
 

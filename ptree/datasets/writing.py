@@ -120,7 +120,7 @@ def _tables(store: Store, format: str) -> Iterator[pl.DataFrame]:
             if not store.clicks or store.marks is not None:
                 columns["rating"] = ratings.gather(part.codes)
             if dated:
-                entries = slice(rows.starts[run.start], rows.starts[run.stop])
+                entries = rows.entries(run)
                 seconds = np.full(len(owners), NO_DATE) if dates is None else dates[entries]
                 columns["date"] = as_moments(seconds).cast(date_type)
             yield pl.DataFrame(columns)

@@ -45,7 +45,7 @@ class Rows(NamedTuple):
 
     starts: Ints  # int64
     numbers: Ints  # uint32, ascending within a row
-    codes: Ints  # uint16, positions in a table of values such as `Store.values`
+    codes: Array  # as a rule uint16, positions in a table of values such as `Store.values`
 
     @property
     def height(self) -> int:
@@ -58,14 +58,17 @@ class Rows(NamedTuple):
     def extent(self, row: int) -> slice:
         return slice(int(self.starts[row]), int(self.starts[row + 1]))
 
+    def entries(self, rows: slice) -> slice:
+        """The extent of a run of rows."""
+        return slice(int(self.starts[rows.start]), int(self.starts[rows.stop]))
+
     def owners(self) -> Ints:
         """The row of each entry."""
         return np.repeat(np.arange(self.height, dtype=np.int32), self.sizes)
 
     def part(self, rows: slice) -> "Rows":
         """A run of rows, sharing this one's memory."""
-        starts = self.starts[rows.start : rows.stop + 1]
-        entries = slice(starts[0], starts[-1])
+        starts, entries = self.starts[rows.start : rows.stop + 1], self.entries(rows)
         return Rows(starts - starts[0], self.numbers[entries], self.codes[entries])
 
     def take(self, rows: Ints) -> "Rows":

@@ -156,6 +156,14 @@ class Store:
         rows = self.sheet.rows_with(Axis.USER, np.unique(cells.users[cells.users != UNKNOWN]))
         return rows.find(cells.users, cells.items) != ABSENT
 
+    def has_ratings(self, axis: Axis, numbers: Ints) -> Bools:
+        """Which members are known and have a support."""
+        return (numbers != UNKNOWN) & (self.sizes(axis)[numbers] > 0)
+
+    def knows_both(self, cells: Cells) -> Bools:
+        """The cells whose user and item both have ratings."""
+        return self.has_ratings(Axis.USER, cells.users) & self.has_ratings(Axis.ITEM, cells.items)
+
     def entries(self, which: Ints | None = None) -> tuple[Cells, Floats]:
         """The cells and ratings of some entries, or of all."""
         rows = self.rows(Axis.USER)

@@ -89,7 +89,7 @@ def _rate(rows: Rows, effects: Effects, item_sizes: Ints, seed: int) -> tuple[Fl
 
     def rate(run: slice) -> Ints:
         random, part = np.random.default_rng([seed, 1, run.start]), rows.part(run)
-        entries = slice(rows.starts[run.start], rows.starts[run.stop])
+        entries = rows.entries(run)
         choose(part, effects.user_groups[run], urns, int(random.integers(2**63)))
         users = part.owners().astype(np.int64) + run.start
         visits = effects.day_starts[users] + random.integers(visit_counts[users])

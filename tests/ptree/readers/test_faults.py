@@ -1,7 +1,6 @@
 """What other libraries misread, and what must be refused with its cause."""
 
 import gzip
-import subprocess
 import sys
 import zipfile
 
@@ -11,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ptree
+from benchmarks.harness import process
 from ptree.readers.limits import LONGEST_ID, LONGEST_LINE, MOST_COLUMNS
 from ptree.readers.tables import read_table
 from ptree.readers.titles import read_titles
@@ -118,16 +118,13 @@ def test_a_workbook_is_named_as_one(tmp_path):
         ptree.read(tmp_path / "r.xlsx")
 
 
-# Reads each file, and prints the refusals and then the most memory that it held.
-METERED = """
+READ_EACH = """
 import sys, ptree
-from ptree.runtime.machine import peak_memory
 for path in sys.argv[1:]:
     try:
         ptree.read(path)
     except ptree.InputError as error:
         print(error)
-print(peak_memory() or 0)
 """
 
 
@@ -140,10 +137,10 @@ def test_archives_that_unpack_too_far_are_refused_in_little_memory(tmp_path):
     ones.with_columns(item="user", rating="user").sink_parquet(
         tmp_path / "r.parquet", row_group_size=10**7
     )
-    command = [sys.executable, "-c", METERED, *tmp_path.iterdir()]
-    *refusals, peak = subprocess.check_output(command, text=True, timeout=300).splitlines()
+    usage = process(sys.executable, "-c", READ_EACH, *tmp_path.iterdir())
+    refusals = usage.stdout.splitlines()
     assert ["unpacks to over 200 times" in refusal for refusal in refusals] == [True] * 3
-    assert int(peak) < 1 << 30
+    assert usage.gigabytes < 1
 
 
 FRAGMENTS = [*',,,;\t \n\n\n"::-.', "1", "23", "4.5", "user", "item", "rating", "date", "é", "x"]
