@@ -13,7 +13,7 @@ from ptree.bitmaps.buffers import LANES_A_TASK, blank_lanes, count_ones, runs_of
 from ptree.bitmaps.fused import lanes_at
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import chunks, parallel
-from ptree.runtime.words import lowest_bit, popcount
+from ptree.runtime.words import lowest_bit, popcount, splat
 
 ROWS_A_TASK = 1 << 19
 
@@ -124,9 +124,7 @@ def _values(context: Any, builder: Any, array_type: Any, array: Any, offset: Any
 
 
 def _in_every_element(builder: Any, value: Any, vector: Any) -> Any:
-    narrow = builder.trunc(value, vector.element)
-    first = builder.insert_element(vector(ir.Undefined), narrow, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+    return splat(builder, builder.trunc(value, vector.element), 64)
 
 
 @intrinsic

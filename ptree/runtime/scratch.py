@@ -11,17 +11,22 @@ from ptree.arrays import Array
 
 Value = TypeVar("Value")
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _HUGE_PAGE = 2 << 20
 
 
 def blank_bytes(size: int) -> Array:
     """Zeros that start on a cache line, or on a huge page if they would fill half of one."""
-    unit = _HUGE_PAGE if 2 * size >= _HUGE_PAGE else _CACHE_LINE
+    unit = _HUGE_PAGE if 2 * size >= _HUGE_PAGE else CACHE_LINE
     # numpy asks for huge pages from 4 MiB on. The spare ones are never touched.
     memory = np.zeros(size + 2 * unit, np.uint8)
     start = -memory.ctypes.data % unit
     return memory[start : start + size]
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """`np.zeros`, placed as `blank_bytes` are."""
+    return blank_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
 
 
 class Scratch(threading.local):

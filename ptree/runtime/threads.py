@@ -10,11 +10,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from ptree.arrays import Ints
+from ptree.arrays import Array, Ints
 from ptree.errors import InputError
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+
+_CELLS_IN_CACHE = 1 << 15
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _crowd: ContextVar[int] = ContextVar("crowd", default=1)
@@ -84,6 +86,16 @@ def parallel(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[R
     if errors:
         raise errors[min(errors)]
     return [results[position] for position in range(len(results))]
+
+
+def refilled(table: Array, work: Callable[[slice], Array]) -> Array:
+    """Overwrite each run of rows with `work` of it. A run's temporaries stay in the cache."""
+
+    def fill(run: slice) -> None:
+        table[run] = work(run).reshape(table[run].shape)
+
+    parallel(fill, chunks(len(table), _CELLS_IN_CACHE // table.shape[1] + 1))
+    return table
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -60,13 +60,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     function_type = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, function_type, name)
     return builder.call(function, arguments)
 
 
-def _splat(builder: Any, value: Any, count: int) -> Any:
+def splat(builder: Any, value: Any, count: int) -> Any:
     vector = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
     first = builder.insert_element(vector, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), count)(None))
@@ -100,7 +100,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         address = builder.bitcast(address, cgutils.voidptr_t)
         read_data_to_keep = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *read_data_to_keep)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *read_data_to_keep)
 
     return types.void(array, types.intp), generate
 
@@ -108,7 +108,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def filled(_: Any, lane: Any) -> Any:
     """A word with the same 64 bits in every lane: `filled(0)` is empty, `filled(-1)` full."""
-    return _WORD(types.int64), lambda _, builder, __, lanes: _splat(builder, lanes[0], LANES)
+    return _WORD(types.int64), lambda _, builder, __, lanes: splat(builder, lanes[0], LANES)
 
 
 @intrinsic
@@ -117,7 +117,7 @@ def spread(_: Any, bits: Any, byte: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         mask = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), 64))
-        chosen = _splat(builder, arguments[1], 64)
+        chosen = splat(builder, arguments[1], 64)
         return builder.bitcast(builder.select(mask, chosen, chosen.type(None)), _VECTOR)
 
     return _WORD(types.uint64, types.uint8), generate
@@ -127,13 +127,13 @@ def spread(_: Any, bits: Any, byte: Any) -> Any:
 def lane_counts(_: Any, word: Any) -> Any:
     """The number of ones in each lane. Add these up with `+`, and call `lane_sum` once."""
     name = f"llvm.ctpop.v{LANES}i64"
-    return _WORD(_WORD), lambda _, builder, __, words: _call(builder, name, _VECTOR, *words)
+    return _WORD(_WORD), lambda _, builder, __, words: call(builder, name, _VECTOR, *words)
 
 
 @intrinsic
 def lane_sum(_: Any, word: Any) -> Any:
     name = f"llvm.vector.reduce.add.v{LANES}i64"
-    return types.int64(_WORD), lambda _, builder, __, words: _call(builder, name, _LANE, *words)
+    return types.int64(_WORD), lambda _, builder, __, words: call(builder, name, _LANE, *words)
 
 
 @intrinsic
