@@ -3,18 +3,22 @@
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Row, command, process, scratch_folder
 from ptree.predict.models.registry import MODELS
 
-SLOW_MODELS = ("bayes", "blend", "rbm")
+_REPEATED_BELOW = 20  # seconds; such a job runs again, in case it was compiling a kernel
 
 SETUP = """
 import time, ptree
+from ptree.bench import report, workloads
 from ptree.predict import *
+from ptree.predict.comparing.race import Job, race
+from ptree.store.columns import rating_table
 store, probe = ptree.read("store"), ptree.read_pairs("data/probe.txt")
 user, item = probe.users[0], probe.items[0]
 started = time.perf_counter()
@@ -22,63 +26,77 @@ started = time.perf_counter()
 print(time.perf_counter() - started)
 """
 
-PROBE = "-i data/probe.txt"
-COMMANDS = {
+Jobs = dict[str, str | None]
+
+PROBE = "data/probe.txt"
+COMMANDS: Jobs = {
+    "demo": None,
+    "fetch": None,
+    "synth --ratings {ratings} -o more": "ptree.synthesize(len(store))",
     "build data -o again": "ptree.read('data').save('again')",
     "build extra.csv -o again --append": "ptree.append('again', 'extra.csv')",
     "info store": "len(store), store.mean",
     "export store -o out.csv": "ptree.export(store, 'out.csv')",
     "split store -o parts": "next(ptree.split(store))",
-    "query store rating>=4": None,
+    "query store rating>=4": "(rating_table(store)['rating'] >= 4).count()",
+    "bench bitmaps store": "report.benchmark(workloads.of_store(store, 'store', 200))",
     "config -m vote": "Vote().recipe",
-    "train store -o model": "ItemVote().fit(store).save('model')",
+    f"predict store -i {PROBE} -o a.txt": "ItemVote().fit(hold_out(store, probe)).answer(probe)",
+    f"predict store -i {PROBE} -m baseline -o b.txt": (
+        "Baseline().fit(hold_out(store, probe)).answer(probe)"
+    ),
+    f"blend a.txt b.txt --probe {PROBE} --data store": (
+        f"probe_blend(['a.txt', 'b.txt'], '{PROBE}', data=store)"
+    ),
     "evaluate store": "evaluate(store, ['item-vote'])",
     "explain store --user {user} --item {item}": "explain(ItemVote().fit(store), user, item)",
-    "predict model -i one.csv": "load('model').predict(user, item)",
     "similar store --item {item}": "similar(store, item)",
     "similar store --all items -o out.csv": "similar(store)",
-    "recommend store --user {user}": "Picks().fit(store).recommend(user)",
-    "recommend store --all -o out.csv": "recommend_all(Picks().fit(store))",
     "onboard store --list": "fixed_list(store)",
+    "onboard store --simulate": "simulate_onboarding(ALS(), store)",
     "who-rated store --cutoff 2005-07-01": "who_rated_report(WhoRated(store, '2005-07-01'))",
     "tune store -m baseline --vary sweeps -o out.toml": "tune('baseline', store, 'sweeps')",
-    f"compare store {PROBE} --repeats 1": None,
+    f"compare store -i {PROBE} --repeats 1": (
+        "race(Job(hold_out(store, probe), probe, ItemVote().recipe), 1)"
+    ),
 }
 
 
-def _predicting(models: tuple[str, ...]) -> dict[str, str | None]:
-    call = "make_model('{}').fit(hold_out(store, probe)).answer(store.completed(probe))"
-    return {f"predict store {PROBE} -m {name} -o out": call.format(name) for name in models}
+def _with_model(name: str) -> Jobs:
+    fit = f"make_model('{name}').fit(hold_out(store, probe)).save('{name}')"
+    jobs: Jobs = {f"train store -m {name} --holdout {PROBE} -o {name}": fit}
+    if name != "picks":
+        jobs[f"predict {name} -i {PROBE} -o out"] = f"load('{name}').answer(store.completed(probe))"
+    return jobs | {
+        f"recommend {name} --user {{user}}": f"load('{name}').recommend(user)",
+        f"recommend {name} --all -o out.csv": f"recommend_all(load('{name}'))",
+    }
 
 
-def _timed(ratings: int, jobs: dict[str, str | None], warms_up: bool) -> Iterator[Row]:
+def _timed(ratings: int, groups: Iterable[Jobs]) -> Iterator[Row]:
     """The API's time leaves out starting Python and opening the store."""
     seed = secrets.randbelow(10**6)
+    print(f"seed {seed}", file=sys.stderr)
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder, chdir(folder):
-        made = command("synth", "--ratings", ratings, "--seed", seed, "-o", "data")
-        yield {"command": f"synth --seed {seed}", "CLI s": made.seconds, "GB": made.gigabytes}
+        command("synth", "--ratings", ratings, "--seed", seed, "-o", "data")
         command("build", "data", "-o", "store")
-        item, user, _ = Path("data/probe.txt").read_text().replace(":", "").split(maxsplit=2)
-        Path("one.csv").write_text(f"user,item\n{user},{item}\n")
+        item, user, _ = Path(PROBE).read_text().replace(":", "").split(maxsplit=2)
         Path("extra.csv").write_text(f"user,item,rating\n{user},{item},3\n")
-        for line, call in jobs.items():
-            for _ in range(1 + warms_up):
-                usage = command(*line.format(user=user, item=item).split())
+        for line, call in (job for jobs in groups for job in jobs.items()):
+            arguments = line.format(user=user, item=item, ratings=ratings).split()
+            if (usage := command(*arguments)).seconds < _REPEATED_BELOW:
+                usage = command(*arguments)
             api = call and float(process(sys.executable, "-c", SETUP.format(call)).stdout)
             row = {"command": line, "CLI s": usage.seconds, "GB": usage.gigabytes, "API s": api}
             print(row, file=sys.stderr)
             yield row
 
 
-_PREDICTING = tuple(name for name in MODELS if name != "picks")
-_QUICK = tuple(name for name in _PREDICTING if name not in SLOW_MODELS)
-
 PARTS = {
     "help": lambda: [
         {"ptree --help": min(command("--help").seconds for _ in range(5)), "target": 0.3}
     ],
-    "100K": lambda: _timed(100_000, COMMANDS | _predicting(_PREDICTING), warms_up=True),
-    "10M-commands": lambda: _timed(10_000_000, COMMANDS, warms_up=False),
-    "10M-models": lambda: _timed(10_000_000, _predicting(_QUICK), warms_up=False),
-    "10M-slow-models": lambda: _timed(10_000_000, _predicting(SLOW_MODELS), warms_up=False),
+    "100K": partial(_timed, 100_000, [COMMANDS, *map(_with_model, MODELS)]),
+    "10M-commands": partial(_timed, 10_000_000, [COMMANDS]),
+    "10M-models": partial(_timed, 10_000_000, list(map(_with_model, MODELS))),
 }
