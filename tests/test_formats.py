@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -9,6 +10,7 @@ import ptree
 from ptree.files.container import FORMAT_VERSION
 from ptree.predict import load
 from ptree.predict.models.registry import MODELS
+from ptree.store.pairs import Cells
 from ptree.store.store import Mark
 
 FORMATS = Path(__file__).parent / "formats"
@@ -35,7 +37,9 @@ def test_a_model_gives_the_scores_that_it_gave(version, name):
     folder = FORMATS / str(version)
     scores = pl.read_csv(folder / "scores.csv")[name]
     model = load(folder / f"{name}.model")
-    assert model.score_items(model.store.users.numbers("1"))[0] == pytest.approx(scores, abs=1e-4)
+    items = np.arange(len(scores))
+    cells = Cells.of(model.store.users.numbers("1").repeat(len(items)), items)
+    assert model.score(cells) == pytest.approx(scores, abs=1e-4)
 
 
 @every_version

@@ -22,6 +22,7 @@ from ptree.predict.models.answers import Estimates
 from ptree.predict.models.model import AnyModel, Model, Newcomer
 from ptree.predict.models.settings import Recipe, Settings, merged
 from ptree.runtime.progress import note
+from ptree.runtime.threads import refilled
 from ptree.store.dates import NO_DATE
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
@@ -88,6 +89,10 @@ class Blend(Model[BlendSettings, Stack]):
     def uses_dates(self) -> bool:  # type: ignore[override]
         return self.learned.correction is not None or any(m.uses_dates for m in self.members)
 
+    @property
+    def shares_work(self) -> bool:  # type: ignore[override]
+        return any(member.shares_work for member in self.members)
+
     def learn(self, store: Store, known: Cells | None) -> Stack:
         settings, models = self.settings, self._usable_members(store)
         rest, cells, ratings = probe_of(
@@ -112,9 +117,14 @@ class Blend(Model[BlendSettings, Stack]):
         return Estimates(self._blended(cells, scores), None, np.c_[disagreement, *evidence])
 
     def score_items(self, users: Ints) -> Floats:
-        scores = self._standard(member.score_items(users) for member in self.members)
-        sizes = [self.store.sizes(Axis.USER)[users][:, None], self.store.sizes(Axis.ITEM)]
-        return self._units.ratings(self.learned.mixture.mix(scores, sizes))
+        tables = [member.score_items(users) for member in self.members]
+
+        def mixed(run: slice) -> Floats:
+            scores = self._standard(table[run] for table in tables)
+            sizes = [self.store.sizes(Axis.USER)[users[run], None], self.store.sizes(Axis.ITEM)]
+            return self._units.ratings(self.learned.mixture.mix(scores, sizes))
+
+        return refilled(tables[0], mixed)
 
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
         scores = self._standard(member.score_newcomer(newcomer, items) for member in self.members)

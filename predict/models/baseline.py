@@ -30,6 +30,9 @@ class Mean(Model[Settings, Constant]):
     def score(self, cells: Cells) -> Floats:
         return np.full(cells.size, self.learned.mean)
 
+    def score_items(self, users: Ints) -> Floats:
+        return np.full((len(users), len(self.store.items)), self.learned.mean)
+
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
         return np.full(len(items), self.learned.mean)
 
@@ -57,6 +60,10 @@ class Baseline(Model[BaselineSettings, Biases]):
 
     def score(self, cells: Cells) -> Floats:
         return self.learned.score(cells)
+
+    def score_items(self, users: Ints) -> Floats:
+        biases = self.learned
+        return (biases.mean + biases.users[users, None]) + biases.items
 
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
         biases = self.learned

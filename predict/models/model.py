@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, Type
 import numpy as np
 
 import ptree
-from ptree.arrays import Bools, Floats, Ints
+from ptree.arrays import Floats, Ints
 from ptree.engines.kinds import EngineName
 from ptree.errors import InputError, unknown_name
 from ptree.files.atomic import PathLike
@@ -49,6 +49,7 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
     Learned: ClassVar[type[Any]]
     ranks_only: ClassVar[bool] = False
     uses_dates = False  # whether `score` reads the cells' dates
+    shares_work = False  # whether `score_items` is much cheaper for each user when it has many
 
     store: Store
     learned: LearnedT
@@ -102,11 +103,16 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
         return Estimates(self.score(cells))
 
     def score_items(self, users: Ints) -> Floats:
-        """A row for each user, of a score for every item. Those of unrated items mean nothing."""
-        rated = np.flatnonzero(self.store.sizes(Axis.ITEM))
-        cells = Cells.of(np.repeat(users, len(rated)), np.tile(rated, len(users)))
-        scores = np.zeros((len(users), len(self.store.items)))
-        scores[:, rated] = self.score(cells).reshape(len(users), len(rated))
+        """A new array with a row for each user, of a score for every item.
+
+        Those of items that the user has rated, or that nobody has, mean nothing.
+        """
+        rated = self.store.sheet.rows_of(Axis.USER, users)
+        is_wanted = np.tile(self.store.sizes(Axis.ITEM) > 0, (len(users), 1))
+        is_wanted[rated.owners(), rated.numbers] = False
+        (members, items), scores = np.nonzero(is_wanted), np.zeros(is_wanted.shape)
+        if len(items):
+            scores[is_wanted] = self.score(Cells.of(users[members], items))
         return scores
 
     def item_factors(self) -> Floats | None:
@@ -177,7 +183,7 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
         if self.ranks_only:
             raise InputError(f"{self.name} only ranks: use recommend, or another model")
         cells = self.store.cells(pairs) if isinstance(pairs, Pairs) else pairs
-        has_user, has_item = (self._has_ratings(axis, cells[axis]) for axis in Axis)
+        has_user, has_item = (self.store.has_ratings(axis, cells[axis]) for axis in Axis)
         usable, scores = has_user & has_item, np.empty(cells.size)
         with use_threads(self.threads):
             estimates = self.estimate(cells.take(usable)) if usable.any() else Estimates(scores[:0])
@@ -205,9 +211,6 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
 
         with use_threads(self.threads):
             save(self, path)
-
-    def _has_ratings(self, axis: Axis, numbers: Ints) -> Bools:
-        return (numbers != UNKNOWN) & (self.store.sizes(axis)[numbers] > 0)
 
 
 AnyModel = Model[Any, Any]

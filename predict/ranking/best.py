@@ -18,6 +18,7 @@ from ptree.store.store import Store
 Result = TypeVar("Result")
 
 _SCORES_A_BLOCK = 1 << 22
+_SCORES_A_SHARED_BLOCK = 1 << 24
 _BLOCKS_A_THREAD = 8  # of results, held until the caller takes them
 
 
@@ -37,12 +38,21 @@ class Best(NamedTuple):
 
 
 def in_blocks(
-    store: Store, users: Ints, work: Callable[[Audience], Result], threads: int | None = None
+    store: Store,
+    users: Ints,
+    work: Callable[[Audience], Result],
+    threads: int | None = None,
+    shares_work: bool = False,
 ) -> Iterator[Result]:
-    """`work` of each block of users in turn, with only a few blocks' scores in memory."""
-    blocks = chunks(len(users), max(_SCORES_A_BLOCK // len(store.items), 1))
+    """`work` of each block of users in turn, with only a few blocks' scores in memory.
+
+    Where users share work, blocks are large and go one at a time, each on all the threads.
+    """
+    scores = _SCORES_A_SHARED_BLOCK if shares_work else _SCORES_A_BLOCK
+    blocks = chunks(len(users), max(scores // len(store.items), 1))
+    together = 1 if shares_work else _BLOCKS_A_THREAD * (threads or thread_count())
     # The first block goes alone, so that whatever a model derives on first use is derived once.
-    later = chunks(len(blocks) - 1, _BLOCKS_A_THREAD * (threads or thread_count()))
+    later = chunks(len(blocks) - 1, together)
     with task("ranking", len(users)) as advance:
 
         def run(block: slice) -> Result:

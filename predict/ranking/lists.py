@@ -62,7 +62,7 @@ def lists_in_blocks(
     def listed(audience: Audience) -> pl.DataFrame:
         return _listed(model, audience, store.users[audience.users], allowed, top, reasons)
 
-    return in_blocks(store, np.arange(len(store.users)), listed, model.threads)
+    return in_blocks(store, np.arange(len(store.users)), listed, model.threads, model.shares_work)
 
 
 def _found(store: Store, user: Any) -> tuple[str, Audience]:

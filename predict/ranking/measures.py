@@ -1,6 +1,7 @@
 """Precision, recall and nDCG of lists over the whole catalogue."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,8 @@ from ptree.store.store import Store
 def ranking_measures(model: AnyModel, test: Pairs, top: int = 10) -> dict[str, float]:
     """Means over the users with a hit: a liked test rating, or with clicks any test pair."""
     with use_threads(model.threads):
-        return _measures(model.store, lambda audience: audience.scores(model), test, top)
+        scores = partial(Audience.scores, model=model)
+        return _measures(model.store, scores, test, top, model.shares_work)
 
 
 def popularity_measures(training: Store, test: Pairs, top: int = 10) -> dict[str, float]:
@@ -33,7 +35,11 @@ def popularity_measures(training: Store, test: Pairs, top: int = 10) -> dict[str
 
 
 def _measures(
-    store: Store, scores: Callable[[Audience], Floats], test: Pairs, top: int
+    store: Store,
+    scores: Callable[[Audience], Floats],
+    test: Pairs,
+    top: int,
+    shares_work: bool = False,
 ) -> dict[str, float]:
     hits = _hits(store, test)
     ids, hit_counts = hits.group_by("user").len().sort("user")
@@ -44,7 +50,8 @@ def _measures(
 
     lists = np.repeat(listed(Audience.of_stranger()), len(users), axis=0)
     if (known := users != UNKNOWN).any():
-        lists[known] = np.concatenate(list(in_blocks(store, users[known], listed)))
+        blocks = in_blocks(store, users[known], listed, shares_work=shares_work)
+        lists[known] = np.concatenate(list(blocks))
     owners = hits["user"].cast(pl.Enum(ids)).to_physical().to_numpy().astype(np.int64)
     items, width = store.items.numbers(hits["item"]), len(store.items)
     wanted = (owners * width + items)[items != UNKNOWN]

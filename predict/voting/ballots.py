@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Floats, Ints
+from ptree.predict.voting import votes
 from ptree.predict.voting.field import Field
-from ptree.predict.voting.grids import cells_on
 from ptree.predict.voting.interpolation import PRODUCTS, interpolation_weights
 from ptree.predict.voting.polling import Poll
 from ptree.predict.voting.similarities import SIMILARITIES
@@ -44,16 +44,17 @@ def cast(field: Field, cells: Cells, poll: Poll) -> Ballots:
     axis, settings, panels = field.axis, field.settings, poll.panels
     askers, rows = np.repeat(cells[axis.other], panels.sizes), field.sources.rows(axis.other)
     ratings = field.store.values[rows.codes[rows.find(askers, panels.voters)]]
-    bases = field.base.score(cells)
+    bases, anchors = field.base.score(cells), votes.anchors(field, cells[axis])
+    if anchors is not None:
+        bases = np.where(panels.sizes > 0, anchors, bases)
     deviations: Floats
-    if settings.vote in ("residual", "scaled-residual", "interpolated"):
-        deviations = ratings - field.sources.expected(cells_on(axis, panels.voters, askers))
-        if settings.vote == "scaled-residual":
-            scales = field.residual_scales
-            deviations *= np.repeat(scales[cells[axis]], panels.sizes) / scales[panels.voters]
+    if settings.vote == "co-shifted":
+        overlap = poll.overlap(field, SIMILARITIES["pearson"])
+        means = np.repeat(field.means[cells[axis]], panels.sizes)
+        deviations = ratings + (overlap.x - overlap.y) / overlap.n - means
     else:
-        means, deviations = _around_means(field, cells[axis], ratings, poll)
-        bases = np.where(panels.sizes > 0, means, bases)
+        deviations = votes.deviations(field, panels.voters, askers, ratings)
+        deviations *= np.repeat(votes.gains(field, cells[axis]), panels.sizes)
     if settings.vote != "interpolated":
         weights = field.weigher.powered(panels.weights)
         return Ballots(
@@ -61,25 +62,6 @@ def cast(field: Field, cells: Cells, poll: Poll) -> Ballots:
         )
     weights = interpolation_weights(field, panels, poll.overlap(field, PRODUCTS))
     return Ballots(panels.starts, ratings, weights, deviations, bases, 0.0, is_normalised=False)
-
-
-def _around_means(
-    field: Field, targets: Ints, ratings: Floats, poll: Poll
-) -> tuple[Floats, Floats]:
-    """The bases and deviations of the votes that use no model."""
-    voters, of_voter = poll.panels.voters, np.repeat(targets, poll.panels.sizes)
-    match field.settings.vote:
-        case "raw":
-            return np.full(len(targets), field.store.mean), ratings - field.store.mean
-        case "shifted":
-            deviations = ratings - field.means[voters]
-        case "co-shifted":
-            overlap = poll.overlap(field, SIMILARITIES["pearson"])
-            deviations = ratings + (overlap.x - overlap.y) / overlap.n - field.means[of_voter]
-        case _:
-            spreads = np.where(field.deviations[voters] > 0, field.deviations[voters], np.inf)
-            deviations = (ratings - field.means[voters]) / spreads * field.deviations[of_voter]
-    return field.means[targets], deviations
 
 
 @kernel

@@ -98,11 +98,19 @@ class Survey:
             is_all = len(members) == grid.rows.height
             self._targets = grid.rows if is_all else grid.rows.take(members)
 
+    @property
+    def voters(self) -> Ints:
+        """In the order of the sweep."""
+        return self._engine.voters
+
     def beats_listing(self, wanted: Floats) -> bool:
         return self._engine.prefers_sweep(self._targets, self._sums, wanted)
 
     def run(
-        self, consume: Callable[[Block, Overlap], None], with_raters: bool, advance: Advance
+        self,
+        consume: Callable[[Block, Overlap], None],
+        with_raters: bool,
+        advance: Advance | None = None,
     ) -> None:
         @cache
         def of_voters(power: int) -> Floats:

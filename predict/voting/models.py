@@ -16,11 +16,15 @@ from ptree.predict.voting.election import Outcome, elect
 from ptree.predict.voting.field import Field, SideState
 from ptree.predict.voting.newcomers import with_newcomer
 from ptree.predict.voting.settings import SideSettings, UserVoteSettings
+from ptree.predict.voting.tables import Tabulator, can_tabulate
+from ptree.runtime.threads import refilled
 from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+
+_FEWEST_TO_TABULATE = 32  # users; for fewer, a vote on each pair is quicker, and gives the same
 
 
 class Side(NamedTuple):
@@ -48,6 +52,10 @@ class Voting(Model[SettingsT, Sides]):
     def uses_dates(self) -> bool:  # type: ignore[override]
         return any(field.base.uses_dates for field in self.fields)
 
+    @property
+    def shares_work(self) -> bool:  # type: ignore[override]
+        return all(can_tabulate(side.settings) for side in self.sides)
+
     @cached_property
     def fields(self) -> list[Field]:
         fields, self._just_learned = self._just_learned, None  # their views may be made already
@@ -72,6 +80,17 @@ class Voting(Model[SettingsT, Sides]):
     def estimate(self, cells: Cells) -> Estimates:
         return self._combined([elect(field.narrowed(cells), cells) for field in self.fields])
 
+    def score_items(self, users: Ints) -> Floats:
+        if len(users) < _FEWEST_TO_TABULATE or not self.shares_work:
+            return super().score_items(users)
+        tables = [tabulator.table(users) for tabulator in self._tabulators]
+
+        def combined(run: slice) -> Floats:
+            shares = self.shares(np.array([table.has_voters[run].ravel() for table in tables]))
+            return np.sum(shares * [table.scores[run].ravel() for table in tables], axis=0)
+
+        return refilled(tables[0].scores, combined) if tables[1:] else tables[0].scores
+
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
         if not len(newcomer.items):
             return self.fields[0].base.score_newcomer(newcomer, items)
@@ -87,6 +106,10 @@ class Voting(Model[SettingsT, Sides]):
         weights = np.array([[side.weight] for side in self.sides])
         counted = weights * ((voted > 0) | ~voted.any(axis=0))
         return np.asarray(counted / counted.sum(axis=0))
+
+    @cached_property
+    def _tabulators(self) -> list[Tabulator]:
+        return list(map(Tabulator, self.fields))
 
     def _combined(self, outcomes: list[Outcome]) -> Estimates:
         tallies = [outcome.tally for outcome in outcomes]

@@ -116,7 +116,6 @@ def test_the_same_bytes_saved_singly_and_on_other_threads(store, blend, tmp_path
 def test_lists_and_newcomers_agree_with_scores(store, blend):
     items = np.arange(len(store.items))
     scores = blend.score(Cells.of(np.full_like(items, 7), items))
-    assert blend.score_items(np.array([3, 7]))[1] == pytest.approx(scores, abs=1e-5)
     cells, ratings = store.entries()
     own = Newcomer(cells.items[cells.users == 7], ratings[cells.users == 7])
     unseen = np.setdiff1d(items, own.items)

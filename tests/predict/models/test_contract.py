@@ -102,9 +102,11 @@ def test_its_printed_settings_read_back(name, tmp_path):
 
 @every_model
 def test_scores_of_all_items_are_those_of_the_pairs(name):
-    model, items = fitted(name), np.arange(60)
-    pairs = model.score(Cells.of(np.full(60, 7), items))
-    assert model.score_items(np.array([3, 7]))[1] == pytest.approx(pairs, abs=1e-4)
+    model, cells = fitted(name), Cells.of(np.full(60, 7), np.arange(60))
+    unseen = cells.take(~model.store.holds(cells))
+    for users in (np.array([7, 3]), np.arange(7, 50)):
+        scores = model.score_items(users)[0, unseen.items]
+        assert scores == pytest.approx(model.score(unseen), abs=1e-4)
 
 
 @every_model
