@@ -28,7 +28,7 @@ from ptree.store.pairs import Cells
 from ptree.store.rows import Axis
 from ptree.store.store import Store
 
-_BAYES = {"model": "bayes", "factors": 63}
+_BAYES = {"model": "bayes", "factors": 62}  # with the bias and the target, 64 lanes
 _MEMBERS: list[Any] = [
     _BAYES,
     {"model": "item-vote", "base": _BAYES},

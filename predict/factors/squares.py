@@ -16,6 +16,7 @@ from ptree.arrays import Floats, Ints
 from ptree.runtime.jit import inline, kernel
 from ptree.runtime.threads import weighted_chunks
 from ptree.runtime.vectors import LANES, NARROW, Index, blank, read, write, zeros
+from ptree.runtime.words import prefetch
 from ptree.store.rows import Rows, starts_of
 
 _GATHERED = 64  # ratings whose design rows stay in the nearest cache
@@ -73,7 +74,9 @@ def _solve(
         for first in range(rows.starts[member], stop, _GATHERED):
             last = min(first + _GATHERED, stop)
             _gather(rows.numbers[first:last], targets[first:last], others, design)
+            coming, share = rows.numbers[last : last + _GATHERED], _GATHERED // (size // _BAND + 1)
             for band in range(0, size + 1, _BAND):
+                _fetch(others, coming[band // _BAND * share :][:share])
                 for column in range(band - band % LANES, gram.shape[1], LANES):
                     _add_tile(design, last - first, np.uint64(band), column, gram)
         least += _factorise(gram, size)
@@ -90,6 +93,14 @@ def _start_from_prior(priors: Priors, member: int, size: int, gram: Floats) -> N
         penalty, centre = priors.penalties[member, term], priors.centres[member, term]
         gram[term, term], gram[term, size] = penalty, penalty * centre
         gram[size, size] += penalty * centre * centre
+
+
+@inline
+def _fetch(others: Others, numbers: Ints) -> None:
+    """Memory is idle while products are summed, so the next rows are asked for a few at a time."""
+    for number in numbers:
+        for column in range(0, others.terms.shape[1], LANES):
+            prefetch(others.terms, np.int64(number) * others.terms.shape[1] + column)
 
 
 @inline
