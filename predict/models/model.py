@@ -107,13 +107,16 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
 
         Those of items that the user has rated, or that nobody has, mean nothing.
         """
-        rated = self.store.sheet.rows_of(Axis.USER, users)
-        is_wanted = np.tile(self.store.sizes(Axis.ITEM) > 0, (len(users), 1))
-        is_wanted[rated.owners(), rated.numbers] = False
-        (members, items), scores = np.nonzero(is_wanted), np.zeros(is_wanted.shape)
+        store, rated = self.store, self.store.sheet.rows_of(Axis.USER, users)
+        # By item, so that an item's terms are fetched once for all the users.
+        is_wanted = (store.sizes(Axis.ITEM) > 0)[:, None].repeat(len(users), axis=1)
+        is_wanted[rated.numbers, rated.owners()] = False
+        askers = np.broadcast_to(users.astype(np.int32), is_wanted.shape)[is_wanted]
+        items = np.arange(len(store.items), dtype=np.int32).repeat(is_wanted.sum(axis=1))
+        scores = np.zeros(is_wanted.shape)
         if len(items):
-            scores[is_wanted] = self.score(Cells.of(users[members], items))
-        return scores
+            scores[is_wanted] = self.score(Cells.of(askers, items))
+        return np.ascontiguousarray(scores.T)
 
     def item_factors(self) -> Floats | None:
         """A vector for each item, if the model has a space in which related items lie close."""
