@@ -1,7 +1,7 @@
 """`blend`: several models, weighted on a probe and then refitted on everything."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
@@ -127,9 +127,15 @@ class Blend(Model[BlendSettings, Stack]):
         return refilled(tables[0], mixed)
 
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
-        scores = self._standard(member.score_newcomer(newcomer, items) for member in self.members)
-        sizes = [np.array([len(newcomer.items)]), self.store.sizes(Axis.ITEM)[items]]
-        return self._units.ratings(self.learned.mixture.mix(scores, sizes))
+        return self.score_newcomers([newcomer], [items])[0]
+
+    def score_newcomers(self, newcomers: Sequence[Newcomer], asked: Sequence[Ints]) -> list[Floats]:
+        def mixed(newcomer: Newcomer, items: Ints, *scores: Floats) -> Floats:
+            sizes = [np.array([len(newcomer.items)]), self.store.sizes(Axis.ITEM)[items]]
+            return self._units.ratings(self.learned.mixture.mix(self._standard(scores), sizes))
+
+        by_member = [member.score_newcomers(newcomers, asked) for member in self.members]
+        return list(map(mixed, newcomers, asked, *by_member))
 
     def item_factors(self) -> Floats | None:
         """Those of the heaviest member that has any."""

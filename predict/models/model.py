@@ -118,6 +118,10 @@ class Model(ABC, Generic[SettingsT, LearnedT]):
             scores[is_wanted] = self.score(Cells.of(askers, items))
         return np.ascontiguousarray(scores.T)
 
+    def score_newcomers(self, newcomers: Sequence[Newcomer], asked: Sequence[Ints]) -> list[Floats]:
+        """`score_newcomer` of each, for a model that can share the work of folding them in."""
+        return list(map(self.score_newcomer, newcomers, asked))
+
     def item_factors(self) -> Floats | None:
         """A vector for each item, if the model has a space in which related items lie close."""
         return None

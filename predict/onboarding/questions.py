@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
+from pyroaring import FrozenBitMap
 
 from ptree.arrays import Floats, Ints
 from ptree.bitmaps.tree import PTree
@@ -22,6 +23,7 @@ FEWEST_PEERS = 50
 
 _SHRINKAGE = 10.0  # users' worth of pull from a group's figures towards everyone's
 _POOL = 1000  # the start of the fixed list, from which the adaptive one chooses
+_KEPT_GROUPS = 4096
 _CHANCE_POWER = 0.7  # below 1, since the best known items tell less than their gains promise
 
 
@@ -42,7 +44,7 @@ class Questions:
         self._store = store
         self._standard = (store.values - store.mean) / (store.deviation or 1)
         self._everyone = PTree.from_flags(store.sizes(Axis.USER) > 0)
-        counts, squares = self._spread(self._everyone)
+        counts, squares = self._spread(self._everyone.numbers())
         self.chances = counts / self._everyone.count()
         self._variances = _shrunk(squares, counts - 1, 1.0)
         by_merit = np.argsort(-self.chances * self._variances, kind="stable")
@@ -56,11 +58,10 @@ class Questions:
         """The next item, or `None` once every item has been asked."""
         return next((int(item) for item in self.fixed if item not in answers), None)
 
-    def _spread(self, users: PTree) -> tuple[Floats, Floats]:
+    def _spread(self, users: Ints) -> tuple[Floats, Floats]:
         """For each item, its raters among the users, and their squares about their own mean."""
         moments = np.zeros((len(self._store.items), 3))
-        members = users.numbers().astype(np.int64)
-        _add_moments(self._store.rows(Axis.USER), members, self._standard, moments)
+        _add_moments(self._store.rows(Axis.USER), users.astype(np.int64), self._standard, moments)
         counts, sums, squares = moments.T
         return counts, squares - sums**2 / np.maximum(counts, 1)
 
@@ -73,16 +74,14 @@ class AdaptiveQuestions(Questions):
         self._liked, self._pool = least_liked(store), self.fixed[:_POOL]
         self._tastes = Tastes(store, self._pool, self._variances[self._pool], engine)
         self._tree = cache(self._answered_alike)
+        self._figures = lru_cache(_KEPT_GROUPS)(self._figures_among)  # interviews often start alike
         self._tree(int(self._pool[0]), Reaction.LIKED)  # the slices are made now, not mid-interview
 
     def after(self, answers: Mapping[int, Answer]) -> int | None:
         pool, is_asked = self._pool, np.isin(self._pool, list(answers))
         if is_asked.all():
             return super().after(answers)
-        peers = self.peers(answers)
-        counts, squares = (figures[pool] for figures in self._spread(peers))
-        chances = _shrunk(counts, peers.count(), self.chances[pool])
-        disagreement = _shrunk(squares, counts - 1, self._variances[pool]) / self._variances[pool]
+        chances, disagreement = self._figures(self.peers(answers).to_roaring())
         rated = np.isin(pool, [item for item in answers if not isinstance(answers[item], Mark)])
         merits = chances**_CHANCE_POWER * np.sqrt(disagreement) * self._tastes.gains(rated, chances)
         return int(pool[np.where(is_asked, -np.inf, merits).argmax()])
@@ -95,6 +94,15 @@ class AdaptiveQuestions(Questions):
             if (narrowed := peers & tree).count() >= FEWEST_PEERS:
                 peers = narrowed
         return peers
+
+    def _figures_among(self, peers: FrozenBitMap) -> tuple[Floats, Floats]:
+        """The pool's chances, and its variances over everyone's."""
+        pool, variances = self._pool, self._variances[self._pool]
+        counts, squares = (
+            f[pool] for f in self._spread(np.frombuffer(peers.to_array(), np.uint32))
+        )
+        chances = _shrunk(counts, len(peers), self.chances[pool])
+        return chances, _shrunk(squares, counts - 1, variances) / variances
 
     def _reaction(self, answer: Answer) -> Reaction:
         if isinstance(answer, Mark):

@@ -1,6 +1,6 @@
 """Interviews of held-out users, who answer from their own ratings."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,11 +10,11 @@ import polars as pl
 from ptree.arrays import Bools, Floats, Ints
 from ptree.errors import InputError
 from ptree.files.plots import drawing
-from ptree.predict.models.model import AnyModel
+from ptree.predict.models.model import AnyModel, Newcomer
 from ptree.predict.onboarding.questions import AdaptiveQuestions, Questions
 from ptree.predict.ranking.newcomers import Answer, as_newcomer
 from ptree.runtime.progress import task
-from ptree.runtime.threads import use_threads
+from ptree.runtime.threads import chunks, use_threads
 from ptree.store.rows import Axis
 from ptree.store.store import Mark, Store
 
@@ -26,6 +26,7 @@ LISTS = ("random", "fixed", "adaptive")
 _SCORED_SHARE = 0.25
 _FEWEST_RATINGS = 4  # so that a user has one to score
 _MOST_HELD_OUT = 0.2
+_SUBJECTS_AT_ONCE = 500
 
 Asker = Callable[[Mapping[int, Answer]], int | None]
 
@@ -34,6 +35,12 @@ class Subject(NamedTuple):
     known: dict[int, float]  # what the user can answer
     items: Ints  # what is predicted. Asked about one of these, the user has not seen it yet
     ratings: Floats
+
+
+class _Interview(NamedTuple):
+    subject: Subject
+    stages: list[Newcomer]  # with none of the ratings that were given, with one, and so on
+    rated: list[int]  # how many there were at first, and after each question
 
 
 def simulate_onboarding(
@@ -54,15 +61,20 @@ def simulate_onboarding(
         subjects = [
             _subject(store, training, user, random) for user in np.flatnonzero(held).tolist()
         ]
+        subjects = [subject for subject in subjects if len(subject.items)]
         scored, count = sum(len(s.items) for s in subjects), min(questions, len(asked.fixed))
         if not scored:
             raise InputError("the held-out users share no item with the others")
         totals = np.zeros((len(LISTS), count + 1, 2))
         with task("interviewing", len(subjects)) as advance:
-            for subject in subjects:
-                for total, ask in zip(totals, _askers(asked, count, random), strict=True):
-                    total += list(_interview(fitted, subject, ask, count))
-                advance()
+            for run in chunks(len(subjects), _SUBJECTS_AT_ONCE):
+                interviews = [
+                    _interview(training, subject, ask, count)
+                    for subject in subjects[run]
+                    for ask in _askers(asked, count, random)
+                ]
+                totals += _standings(fitted, interviews).reshape(-1, *totals.shape).sum(axis=0)
+                advance(run.stop - run.start)
     errors, ratings = np.sqrt(totals[..., 0] / scored), totals[..., 1] / len(subjects)
     return pl.DataFrame(
         {"questions": np.arange(count + 1)}
@@ -92,7 +104,7 @@ def _held_out(store: Store, users: int, random: np.random.Generator) -> Bools:
 
 def _subject(store: Store, training: Store, user: int, random: np.random.Generator) -> Subject:
     rated = store.rows(Axis.USER).part(slice(user, user + 1))
-    usable = training.sizes(Axis.ITEM)[rated.numbers] > 0
+    usable = training.has_ratings(Axis.ITEM, rated.numbers)
     items, ratings = rated.numbers[usable].astype(np.int64), store.values[rated.codes[usable]]
     scored = random.permutation(len(items)) < _SCORED_SHARE * len(items)
     known = dict(zip(items[~scored].tolist(), ratings[~scored].tolist(), strict=True))
@@ -108,23 +120,24 @@ def _in_order(items: Ints, answers: Mapping[int, Answer]) -> int:
     return int(items[len(answers)])
 
 
-def _interview(
-    model: AnyModel, subject: Subject, ask: Asker, count: int
-) -> Iterator[tuple[float, int]]:
-    """The sum of squared errors and the number of ratings, at first and after each answer."""
+def _interview(store: Store, subject: Subject, ask: Asker, count: int) -> _Interview:
     answers: dict[int, Answer] = {}
-    yield (state := _standing(model, subject, answers))
+    stages, rated = [as_newcomer(store, answers)], [0]
     while len(answers) < count and (item := ask(answers)) is not None:
         answers[item] = subject.known.get(item, Mark.NOT_SEEN)
         if item in subject.known:
-            state = _standing(model, subject, answers)
-        yield state
+            stages.append(as_newcomer(store, answers))
+        rated.append(len(stages) - 1)
+    return _Interview(subject, stages, rated)
 
 
-def _standing(
-    model: AnyModel, subject: Subject, answers: Mapping[int, Answer]
-) -> tuple[float, int]:
-    newcomer = as_newcomer(model.store, answers)
-    scores = model.score_newcomer(newcomer, subject.items) if len(subject.items) else np.empty(0)
-    errors = np.clip(scores, *model.store.rating_range) - subject.ratings
-    return float(np.sum(errors**2)), len(newcomer.items)
+def _standings(model: AnyModel, interviews: list[_Interview]) -> Floats:
+    """By interview and question: the sum of squared errors, and the number of ratings."""
+    folded = [(stage, i.subject) for i in interviews for stage in i.stages]
+    scores = iter(model.score_newcomers([f[0] for f in folded], [f[1].items for f in folded]))
+    standings = []
+    for subject, stages, rated in interviews:
+        guesses = np.array([next(scores) for _ in stages])
+        squares = ((guesses.clip(*model.store.rating_range) - subject.ratings) ** 2).sum(axis=1)
+        standings.append(np.column_stack([squares[rated], rated]))
+    return np.array(standings)

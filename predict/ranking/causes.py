@@ -20,9 +20,6 @@ from ptree.store.pairs import Cells
 from ptree.store.rows import ABSENT, Axis, starts_of
 
 _TRIALS = 64  # ratings of one user that are left out in turn
-_FEWEST_TRIALS = 4
-_READ_ALL = ("user-vote", "blend")  # these may read every rating to fold a user in
-_RATINGS_READ = 1 << 23
 _EFFECTS_A_RUN = 1 << 20
 
 
@@ -64,10 +61,10 @@ def _effects(model: AnyModel, audience: Audience, member: int, picks: Ints) -> F
         return np.empty((len(picks), 0))
     if model.name in ("item-vote", "vote"):
         return _votes(model, user, number, picks)
-    effects, whole = np.zeros((len(picks), len(user.items))), model.score_newcomer(user, picks)
-    for place in _suspects(model, user, picks):
-        rest = Newcomer(np.delete(user.items, place), np.delete(user.ratings, place))
-        effects[:, place] = whole - model.score_newcomer(rest, picks)
+    suspects, effects = _suspects(model, user, picks), np.zeros((len(picks), len(user.items)))
+    rests = [Newcomer(np.delete(user.items, p), np.delete(user.ratings, p)) for p in suspects]
+    whole, *without = model.score_newcomers([user, *rests], [picks] * (1 + len(rests)))
+    effects[:, suspects] = np.transpose(whole - np.array(without))
     return effects
 
 
@@ -77,7 +74,7 @@ def _votes(model: AnyModel, user: Newcomer, number: int, picks: Ints) -> Floats:
 
     [field] = [field for field in model.fields if field.axis == Axis.ITEM]
     if number == UNKNOWN:
-        field, number = newcomers.with_newcomer(field, user), len(model.store.users)
+        field, number = newcomers.with_newcomers(field, [user], [picks]), len(model.store.users)
     cells = Cells.of(np.full(len(picks), number), picks)
     poll = polling.poll(field, cells)
     cast, effects = ballots.cast(field, cells, poll), np.zeros((len(picks), len(user.items)))
@@ -93,12 +90,12 @@ def _suspects(model: AnyModel, user: Newcomer, picks: Ints) -> Ints:
 
     Those are the furthest above the baseline, on the items most often rated with the pick.
     """
-    store, biases, trials = model.store, model.biases, _TRIALS
-    if model.name in _READ_ALL:
-        trials = min(max(_RATINGS_READ // len(store), _FEWEST_TRIALS), trials)
-    if len(user.items) <= trials:
+    store, biases = model.store, model.biases
+    if len(user.items) <= _TRIALS:
         return np.arange(len(user.items))
-    theirs, ours = (store.sheet.rows_of(Axis.ITEM, items) for items in (user.items, picks[:trials]))
+    theirs, ours = (
+        store.sheet.rows_of(Axis.ITEM, items) for items in (user.items, picks[:_TRIALS])
+    )
     raters = np.zeros((len(store.users), ours.height), np.float32)
     raters[ours.numbers, ours.owners()] = 1
     expected = biases.mean + biases.newcomer(*user) + biases.items[user.items]
@@ -106,4 +103,4 @@ def _suspects(model: AnyModel, user: Newcomer, picks: Ints) -> Ints:
         (user.ratings - expected) / np.sqrt(theirs.sizes) * support_product(theirs, raters).T
     )
     named = np.argsort(-suspicion, axis=1, kind="stable").T.ravel()
-    return np.array(list(dict.fromkeys(named.tolist()))[:trials])
+    return np.array(list(dict.fromkeys(named.tolist()))[:_TRIALS])

@@ -47,7 +47,8 @@ class _Election:
     def sweep(self) -> Bools:
         """Decide the pairs that are best served by comparing their targets with all voters."""
         settings, decided = self._settings, np.zeros(self._cells.size, bool)
-        if settings.depends_on_pair or settings.neighbours or not settings.voters:
+        has_own_panels = settings.depends_on_pair or settings.neighbours or not settings.voters
+        if has_own_panels or not self._field.lists_askers:
             return decided
         pairs = np.flatnonzero(~polling.is_rated(self._field, self._cells))
         pairs = pairs[np.argsort(self._cells[self._axis][pairs], kind="stable")]

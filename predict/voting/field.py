@@ -41,6 +41,8 @@ class SideState(NamedTuple):
 class Field:
     """Targets and voters lie on `axis`. With `only`, no other member's ratings need be read."""
 
+    lists_askers = True  # whether the voters' rows hold the askers, which is how a sweep finds them
+
     def __init__(
         self,
         store: Store,

@@ -69,7 +69,8 @@ def rating_grid(store: Store, rows: Rows) -> Grid:
 
 def spread_around(expected: Expectation, store: Store) -> float:
     """The root mean square of rating − expectation, on evenly spaced entries."""
-    cells, ratings = store.entries(np.arange(0, len(store), len(store) // _SPREAD_SAMPLE + 1))
+    size = int(store.sizes(Axis.ITEM).sum())  # which leaves out any newcomers' entries
+    cells, ratings = store.entries(np.arange(0, size, size // _SPREAD_SAMPLE + 1))
     return float(np.sqrt(np.mean((ratings - expected(cells)) ** 2)))
 
 

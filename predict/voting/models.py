@@ -1,6 +1,7 @@
 """`item-vote`, `user-vote` and `vote`."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, Self, TypeVar
 
@@ -14,7 +15,7 @@ from ptree.predict.models.model import AnyModel, Model, Newcomer
 from ptree.predict.models.settings import Settings
 from ptree.predict.voting.election import Outcome, elect
 from ptree.predict.voting.field import Field, SideState
-from ptree.predict.voting.newcomers import with_newcomer
+from ptree.predict.voting.newcomers import asked_cells, with_newcomers
 from ptree.predict.voting.settings import SideSettings, UserVoteSettings
 from ptree.predict.voting.tables import Tabulator, can_tabulate
 from ptree.runtime.threads import refilled
@@ -92,11 +93,17 @@ class Voting(Model[SettingsT, Sides]):
         return refilled(tables[0].scores, combined) if tables[1:] else tables[0].scores
 
     def score_newcomer(self, newcomer: Newcomer, items: Ints) -> Floats:
-        if not len(newcomer.items):
-            return self.fields[0].base.score_newcomer(newcomer, items)
-        cells = Cells.of(np.full(len(items), len(self.store.users)), items)
-        outcomes = [elect(with_newcomer(field, newcomer), cells) for field in self.fields]
-        return self._combined(outcomes).scores
+        return self.score_newcomers([newcomer], [items])[0]
+
+    def score_newcomers(self, newcomers: Sequence[Newcomer], asked: Sequence[Ints]) -> list[Floats]:
+        has_window = any(
+            p.window_width for side in self.sides for p in side.settings.prunes.values()
+        )
+        if has_window and len(newcomers) > 1:  # a window lies round the ID that a newcomer is given
+            return super().score_newcomers(newcomers, asked)
+        cells = asked_cells(self.store, asked)
+        outcomes = [elect(with_newcomers(field, newcomers, asked), cells) for field in self.fields]
+        return np.split(self._combined(outcomes).scores, np.cumsum(list(map(len, asked)))[:-1])
 
     def fallback_biases(self) -> Biases:
         return self.fields[0].base.biases

@@ -151,3 +151,17 @@ def test_fitting_again_forgets_the_first_store():
 def test_an_unfitted_model_says_so():
     with pytest.raises(InputError, match="not fitted"):
         make_model("baseline").predict(1, 10)
+
+
+@every_model
+def test_newcomers_score_together_as_each_does_alone(name):
+    random = np.random.default_rng(0)
+    orders = [random.permutation(60) for _ in range(4)]
+    newcomers = [
+        Newcomer(np.sort(order[:size]), random.integers(1, 6, size).astype(float))
+        for order, size in zip(orders, (25, 0, 1, 30), strict=True)
+    ]
+    asked = [order[40:] for order in orders]
+    together = fitted(name).score_newcomers(newcomers, asked)
+    for newcomer, items, scores in zip(newcomers, asked, together, strict=True):
+        assert np.array_equal(scores, fitted(name).score_newcomer(newcomer, items))
