@@ -14,7 +14,7 @@ from ptree.predict.models.shortlists import ranked
 from ptree.predict.voting import panels
 from ptree.predict.voting.candidates import Clusters, Masks, check_genres, find_clusters
 from ptree.predict.voting.comparing import Comparer, Survey, Vantage
-from ptree.predict.voting.masks import check_window
+from ptree.predict.voting.masks import Masker, check_window
 from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.panels import Panels
 from ptree.predict.voting.settings import SideSettings
@@ -98,6 +98,10 @@ class Field:
     @property
     def pruning_engine(self) -> EngineName:
         return EngineName.HPVD if self.engine == EngineName.CLASSIC else self.engine
+
+    @property
+    def masker(self) -> Masker:
+        return Masker(self.store, by_trees=self.engine != EngineName.VPHD)
 
     @cached_property
     def masks(self) -> Masks:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Array, Ints
-from ptree.engines.kinds import EngineName
 from ptree.engines.sums import N, Term
 from ptree.predict.models.shortlists import best_of_each, by_tag
 from ptree.predict.voting.comparing import Vantage
 from ptree.predict.voting.field import Field
-from ptree.predict.voting.masks import Masker, Sets, supports
+from ptree.predict.voting.masks import Sets, supports
 from ptree.predict.voting.overlap import Overlap
 from ptree.predict.voting.panels import LIGHTEST, Panels, from_neighbours
 from ptree.predict.voting.prunes import Pruning
@@ -72,7 +71,7 @@ def poll(field: Field, cells: Cells) -> Poll:
         lists = from_neighbours(neighbours, cells[axis], cells[axis.other], rows, room)
         return unpruned(field, cells, Panels.of(by_tag(lists)))
     with phase("prune"):
-        everyone = _pruned(field, cells)
+        everyone = _pruned(field, cells) if field.settings.depends_on_pair else _whole(field, cells)
     with phase("vote"):
         return _heaviest(field, everyone)
 
@@ -90,17 +89,26 @@ def _whole_supports(cells: Cells, axis: Axis, rated: Array) -> Vantage:
     return Vantage(axis, cells[axis], np.where(rated, cells[axis.other], UNKNOWN))
 
 
+def _whole(field: Field, cells: Cells) -> Poll:
+    """As `_pruned` where nothing is, without a copy of each pair's dimensions."""
+    asker = field.axis.other
+    vantage = _whole_supports(cells, asker, is_rated(field, cells))
+    voters = _allowed(field, cells, supports(field.sources.rows(asker), vantage)).rows
+    return unpruned(field, cells, Panels(voters.starts, voters.numbers, np.empty(0)))
+
+
 def _pruned(field: Field, cells: Cells) -> Poll:
     """A poll of all the voters that are left, as yet without weights."""
     settings, axis, rated = field.settings, field.axis, is_rated(field, cells)
-    masker = Masker(field.store, by_trees=field.engine != EngineName.VPHD)
     vantages = {a: _whole_supports(cells, a, rated) for a in Axis}
     # By owner: the target's support holds the dimensions, and the asker's the voters.
     whole = {a: supports(field.sources.rows(a), vantages[a]) for a in Axis}
-    left = _candidates(field, cells, masker, whole)
+    left = whole | {axis.other: _allowed(field, cells, whole[axis.other])}
+    if (items := field.masks.items(cells.items)) is not None:
+        left[Axis.USER] = field.masker.among(left[Axis.USER], items)
 
     def pruning(prune: Prune, anchor: Axis) -> Pruning:
-        comparing = field.comparer, masker, field.pruning_engine
+        comparing = field.comparer, field.masker, field.pruning_engine
         return Pruning(prune, *comparing, vantages[anchor], whole[anchor], left[anchor])
 
     left[axis] = pruning(settings.prune_dimensions, axis.other).of_members(left[axis])
@@ -117,15 +125,9 @@ def _pruned(field: Field, cells: Cells) -> Poll:
     return Poll(Panels(voters.starts, voters.numbers, np.empty(0)), funnel, vantage, is_trimmed)
 
 
-def _candidates(
-    field: Field, cells: Cells, masker: Masker, whole: dict[Axis, Sets]
-) -> dict[Axis, Sets]:
-    left, asker = dict(whole), field.axis.other
-    if (voters := field.masks.voters(cells[field.axis])) is not None:
-        left[asker] = masker.among(left[asker], voters)
-    if (items := field.masks.items(cells.items)) is not None:
-        left[Axis.USER] = masker.among(left[Axis.USER], items)
-    return left
+def _allowed(field: Field, cells: Cells, voters: Sets) -> Sets:
+    candidates = field.masks.voters(cells[field.axis])
+    return voters if candidates is None else field.masker.among(voters, candidates)
 
 
 def _heaviest(field: Field, everyone: Poll) -> Poll:
