@@ -12,6 +12,7 @@ from benchmarks.harness import Row, command, process, scratch_folder
 from ptree.predict.models.registry import MODELS
 
 _REPEATED_BELOW = 20  # seconds; such a job runs again, in case it was compiling a kernel
+_CALLED_BELOW = 180  # in a longer job, noise would hide the second that the command line adds
 
 SETUP = """
 import time, ptree
@@ -86,7 +87,9 @@ def _timed(ratings: int, groups: Iterable[Jobs]) -> Iterator[Row]:
             arguments = line.format(user=user, item=item, ratings=ratings).split()
             if (usage := command(*arguments)).seconds < _REPEATED_BELOW:
                 usage = command(*arguments)
-            api = call and float(process(sys.executable, "-c", SETUP.format(call)).stdout)
+            api = None
+            if call and usage.seconds < _CALLED_BELOW:
+                api = float(process(sys.executable, "-c", SETUP.format(call)).stdout)
             row = {"command": line, "CLI s": usage.seconds, "GB": usage.gigabytes, "API s": api}
             print(row, file=sys.stderr)
             yield row

@@ -42,6 +42,8 @@ def load(path: PathLike, titles: Any = None, **run: Any) -> AnyModel:
 def _packed(value: Any, name: str, sections: dict[str, Array]) -> Any:
     """A value as JSON, with its arrays moved into `sections`."""
     if isinstance(value, np.ndarray):
+        # A blend's member may also be the base of another.
+        name = next((earlier for earlier, array in sections.items() if array is value), name)
         sections[name] = value
         return {"array": name}
     if isinstance(value, Model):

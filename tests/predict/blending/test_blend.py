@@ -157,3 +157,12 @@ def test_a_latest_probe_holds_each_users_last_ratings(store):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         Blend(**settings).fit(store_of(*sample_columns()[:3]))
+
+
+def test_a_member_that_is_also_a_base_is_saved_once(store, tmp_path):
+    svd = {"model": "svd", "epochs": 1, "regularisation": 0.1}
+    blend = Blend(members=[svd, {"model": "item-vote", "base": svd}]).fit(store)
+    blend.save(tmp_path / "blend")
+    vectors = blend.members[0].factors.users.vectors.tobytes()
+    assert (tmp_path / "blend").read_bytes().count(vectors) == 1
+    assert load(tmp_path / "blend").predict(1, 2) == blend.predict(1, 2)
