@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Fitting:
     model: Annotated[
-        list[str] | None, typer.Option("-m", "--model", help=f"One of {', '.join(MODELS)}.")
+        list[str] | None,
+        typer.Option(
+            "-m",
+            "--model",
+            help=f"One of {', '.join(MODELS)}.",
+            autocompletion=lambda: list(MODELS),
+        ),
     ] = None
     config: Annotated[
         list[str] | None,

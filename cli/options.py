@@ -17,9 +17,11 @@ from ptree.files.plots import plot_format
 
 
 def _writable(path: Path | None) -> Path | None:
-    """Refuse a missing folder now, and not after the work."""
+    """Refuse a missing or read-only folder now, and not after the work."""
     if path is not None and not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path is not None and not path.exists() and not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: the folder is read-only")
     return path
 
 

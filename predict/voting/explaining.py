@@ -59,6 +59,7 @@ class Explanation(NamedTuple):
             votes.set_yticks(range(len(shown)), labels.to_list())
             title = f"From a base of {self.base:.3f} to {self.prediction:.3f}"
             votes.set(title=title, xlabel="contribution")
+            votes.locator_params(axis="x", nbins=6)
         return figure
 
     def _repr_html_(self) -> str:
