@@ -18,7 +18,7 @@ from ptree.store.store import Store
 Result = TypeVar("Result")
 
 _SCORES_A_BLOCK = 1 << 22
-_SCORES_A_SHARED_BLOCK = 1 << 24
+_USERS_SHARING = 1536  # more would gain little
 _BLOCKS_A_THREAD = 8  # of results, held until the caller takes them
 
 
@@ -46,10 +46,12 @@ def in_blocks(
 ) -> Iterator[Result]:
     """`work` of each block of users in turn, with only a few blocks' scores in memory.
 
-    Where users share work, blocks are large and go one at a time, each on all the threads.
+    Where users share work, blocks are larger and go one at a time, each on all the threads.
     """
-    scores = _SCORES_A_SHARED_BLOCK if shares_work else _SCORES_A_BLOCK
-    blocks = chunks(len(users), max(scores // len(store.items), 1))
+    size = max(_SCORES_A_BLOCK // len(store.items), 1)
+    blocks = chunks(
+        len(users), int(np.clip(_USERS_SHARING, size, 4 * size)) if shares_work else size
+    )
     together = 1 if shares_work else _BLOCKS_A_THREAD * (threads or thread_count())
     # The first block goes alone, so that whatever a model derives on first use is derived once.
     later = chunks(len(blocks) - 1, together)

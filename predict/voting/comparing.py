@@ -95,7 +95,7 @@ class Survey:
         self._grid, self._engine, self._members = grid, engine, members
         self._sums, *self._units = grid.sums(similarity, extra)
         with phase("views"):
-            is_all = len(members) == grid.rows.height
+            is_all = np.array_equal(members, np.arange(grid.rows.height))
             self._targets = grid.rows if is_all else grid.rows.take(members)
 
     @property

@@ -135,7 +135,7 @@ class Field:
         return self.comparer.listed(vantage, voters, similarity, self.engine, extra)
 
     def survey(self, members: Ints) -> Survey:
-        """Some members, ascending, against all who may vote."""
+        """Some members against all who may vote."""
         similarity = self.weigher.similarity
         grid = self.comparer.grid(self.axis, similarity.source)
         engine = self.comparer.engine(

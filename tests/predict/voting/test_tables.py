@@ -22,7 +22,7 @@ def sample_store(seed):
 
 def assert_tabulates_its_pairs(model):
     store = model.store
-    users = np.flatnonzero(store.sizes(Axis.USER))[:2:-1]
+    users = np.flatnonzero(store.sizes(Axis.USER))[::-1]
     assert model.shares_work
     table, places = model.score_items(users), np.arange(len(users) * len(store.items))
     cells = Cells.of(users[places // len(store.items)], places % len(store.items))
