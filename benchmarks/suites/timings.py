@@ -55,6 +55,7 @@ COMMANDS: Jobs = {
     "similar store --all items -o out.csv": "similar(store)",
     "onboard store --list": "fixed_list(store)",
     "onboard store --simulate": "simulate_onboarding(ALS(), store)",
+    "onboard store -m vote --simulate": "simulate_onboarding(Vote(), store)",
     "who-rated store --cutoff 2005-07-01": "who_rated_report(WhoRated(store, '2005-07-01'))",
     "tune store -m baseline --vary sweeps -o out.toml": "tune('baseline', store, 'sweeps')",
     f"compare store -i {PROBE} --repeats 1": (

@@ -48,7 +48,7 @@ def test_one_side(seed, monkeypatch):
 
 def test_both_sides_on_a_base_that_knows_dates():
     side = {"base": {"model": "bayes", "sweeps": 5}, "voters": 3}
-    assert_tabulates_its_pairs(Vote(item=side, user=side).fit(sample_store(2)))
+    assert_tabulates_its_pairs(Vote(item=side, user=side).fit(sample_store(0)))
 
 
 @pytest.mark.parametrize("settings", [{}, {"vote": "co-shifted"}, {"prune_voters": {"count": 4}}])
