@@ -15,6 +15,9 @@ from ptree.engines.kinds import EngineName
 from ptree.errors import InputError
 from ptree.files.plots import plot_format
 
+# A config may be written again, and so may a store that `build` reads. A model's name is no file.
+_MAY_MATCH_OUTPUT = ("config", "data", "model")
+
 
 def _writable(path: Path | None) -> Path | None:
     """Refuse a missing or read-only folder now, and not after the work."""
@@ -54,8 +57,7 @@ Threads = Annotated[
 
 def _spare_inputs(options: dict[str, Any]) -> None:
     """Files to read are given as text, and files to write as paths."""
-    # A config may be written again, and so may a store that `build` reads.
-    lists = [v for k, v in options.items() if isinstance(v, list) and k not in ("config", "data")]
+    lists = [v for k, v in options.items() if isinstance(v, list) and k not in _MAY_MATCH_OUTPUT]
     texts = [text for text in chain(options.values(), *lists) if type(text) is str]
     for output in options.values():
         if isinstance(output, Path) and output.is_file():
