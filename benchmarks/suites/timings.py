@@ -57,7 +57,7 @@ COMMANDS: Jobs = {
     "onboard store --simulate": "simulate_onboarding(ALS(), store)",
     "onboard store -m vote --simulate": "simulate_onboarding(Vote(), store)",
     "who-rated store --cutoff 2005-07-01": "who_rated_report(WhoRated(store, '2005-07-01'))",
-    "tune store -m baseline --vary sweeps -o out.toml": "tune('baseline', store, 'sweeps')",
+    "tune store -m baseline --vary sweeps --trials trials": "tune('baseline', store, 'sweeps')",
     f"compare store -i {PROBE} --repeats 1": (
         "race(Job(hold_out(store, probe), probe, ItemVote().recipe), 1)"
     ),
@@ -87,6 +87,7 @@ def _timed(ratings: int, groups: Iterable[Jobs]) -> Iterator[Row]:
         for line, call in (job for jobs in groups for job in jobs.items()):
             arguments = line.format(user=user, item=item, ratings=ratings).split()
             if (usage := command(*arguments)).seconds < _REPEATED_BELOW:
+                Path("trials").unlink(missing_ok=True)  # or `tune` would only resume
                 usage = command(*arguments)
             api = None
             if call and usage.seconds < _CALLED_BELOW:
