@@ -43,6 +43,12 @@ def interactions(table):
     return table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
 
 
+def all_scores(model, users):
+    """Unlike `score_items`, of rated items too."""
+    cells = Cells.of(np.repeat(users, ITEMS), np.tile(np.arange(ITEMS), len(users)))
+    return model.score(cells).reshape(len(users), ITEMS)
+
+
 def planted_table():
     effects = synthetic().effects
     tastes = effects.user_factors @ effects.item_factors.T
@@ -58,7 +64,7 @@ def table_on(name, days):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_biases_and_tastes(name):
-    found, planted = fitted(name).score_items(np.arange(USERS)), planted_table()
+    found, planted = all_scores(fitted(name), np.arange(USERS)), planted_table()
     assert correlation(found.mean(axis=0), planted.mean(axis=0)) > 0.95
     assert correlation(found.mean(axis=1), planted.mean(axis=1)) > 0.93
     least = 0.55 if name == "content" else 0.68
@@ -107,7 +113,7 @@ def test_a_newcomer_with_a_users_ratings_gets_that_users_scores(name):
         (rows.numbers[run], store.values[rows.codes[run]]) for run in map(rows.extent, users)
     ]
     folded = np.array([model.score_newcomer(Newcomer(*own), np.arange(ITEMS)) for own in ratings])
-    trained = model.score_items(users)
+    trained = all_scores(model, users)
     assert np.abs(folded - trained).mean() < 0.1
     assert correlation(interactions(folded), interactions(trained)) > 0.95
 
