@@ -10,7 +10,7 @@ from ptree.arrays import Floats
 from ptree.errors import InputError
 from ptree.predict.ranking.weights import TILE
 from ptree.runtime.jit import kernel
-from ptree.runtime.scratch import blank_bytes
+from ptree.runtime.scratch import aligned
 
 _BLOCK = 32
 
@@ -28,8 +28,7 @@ def solve(gram: Floats, targets: int, penalty: float, dropout: float) -> Floats:
     own = own[:targets]
     mixes = -np.linalg.inv(gram[own, :, own])[:, :, -1]
     # Weights that straddle cache lines take longer to add up.
-    size = 4 * -(-targets // TILE) * items * bits * TILE
-    weights = blank_bytes(size).view(np.float32).reshape(-1, items, bits, TILE)
+    weights = aligned((-(-targets // TILE), items, bits, TILE), np.float32)
     _mix(gram, np.ascontiguousarray(mixes), weights)
     return weights
 

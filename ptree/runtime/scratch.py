@@ -15,7 +15,7 @@ CACHE_LINE = 64
 _HUGE_PAGE = 2 << 20
 
 
-def blank_bytes(size: int) -> Array:
+def _blank_bytes(size: int) -> Array:
     """Zeros that start on a cache line, or on a huge page if they would fill half of one."""
     unit = _HUGE_PAGE if 2 * size >= _HUGE_PAGE else CACHE_LINE
     # numpy asks for huge pages from 4 MiB on. The spare ones are never touched.
@@ -25,8 +25,8 @@ def blank_bytes(size: int) -> Array:
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """`np.zeros`, placed as `blank_bytes` are."""
-    return blank_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
+    """`np.zeros`, on a cache line or a huge page."""
+    return _blank_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
 
 
 class Scratch(threading.local):
@@ -39,7 +39,7 @@ class Scratch(threading.local):
         """An array that holds anything, and is valid until this thread asks for `name` again."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if name not in self._buffers or len(self._buffers[name]) < size:
-            self._buffers[name] = blank_bytes(size)
+            self._buffers[name] = _blank_bytes(size)
         return self._buffers[name][:size].view(dtype).reshape(shape)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptree.arrays import Bools, Ints
-from ptree.runtime.scratch import blank_bytes
+from ptree.runtime.scratch import aligned
 
 
 class Planes(NamedTuple):
@@ -49,4 +49,4 @@ def _binary_digits(values: Ints) -> Iterator[tuple[Bools, int]]:
 
 
 def blank_words(count: int) -> Ints:
-    return blank_bytes(8 * count).view(np.uint64)
+    return aligned((count,), np.uint64)
