@@ -119,6 +119,7 @@ def test_lists_and_newcomers_agree_with_scores(store, blend):
     cells, ratings = store.entries()
     own = Newcomer(cells.items[cells.users == 7], ratings[cells.users == 7])
     unseen = np.setdiff1d(items, own.items)
+    assert blend.score_items(np.array([3, 7]))[1, unseen] == pytest.approx(scores[unseen], abs=1e-5)
     assert rmse(blend.score_newcomer(own, unseen), scores[unseen]) < 0.15
 
 

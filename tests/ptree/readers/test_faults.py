@@ -119,7 +119,8 @@ def test_a_workbook_is_named_as_one(tmp_path):
 
 
 READ_EACH = """
-import sys, ptree
+import signal, sys, ptree
+signal.alarm(300)
 for path in sys.argv[1:]:
     try:
         ptree.read(path)
