@@ -1,7 +1,6 @@
 """Limits on who may vote that hold for a whole run or a whole target, as roaring masks."""
 
 import warnings
-from array import array
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from pyroaring import FrozenBitMap
 
 from ptree.arrays import Floats, Ints
+from ptree.bitmaps.portable import roaring_of_numbers
 from ptree.errors import InputError
 from ptree.predict.voting.grids import Grid
 from ptree.predict.voting.settings import Candidates
@@ -49,10 +49,6 @@ def find_clusters(grid: Grid, width: int, count: int, seed: int) -> Clusters:
     return Clusters(means.labels_, distances)
 
 
-def tree_of(numbers: Ints) -> FrozenBitMap:
-    return FrozenBitMap(array("I", np.sort(numbers).astype(np.uint32).tobytes()))
-
-
 class Masks:
     def __init__(
         self,
@@ -85,7 +81,7 @@ class Masks:
 
     @cached_property
     def _heaviest_tree(self) -> FrozenBitMap:
-        return tree_of(
+        return roaring_of_numbers(
             np.arange(len(self._store.ids(self._axis))) if self.heaviest is None else self.heaviest
         )
 
@@ -97,7 +93,9 @@ class Masks:
         assert self._clusters is not None
         members = np.flatnonzero(self._clusters.labels == label)
         by_distance = members[np.argsort(self._clusters.distances[members], kind="stable")]
-        return tree_of(by_distance[: self._settings.central or None]) & self._heaviest_tree
+        return (
+            roaring_of_numbers(by_distance[: self._settings.central or None]) & self._heaviest_tree
+        )
 
     @cached_property
     def _genres(self) -> list[tuple[object, ...]]:

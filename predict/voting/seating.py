@@ -15,10 +15,10 @@ from ptree.runtime.jit import inline, kernel
 from ptree.runtime.scratch import Scratch
 from ptree.runtime.vectors import (
     Vector,
+    filled_like,
     magnitudes,
     prefetch_row,
     read_row,
-    spread,
     where,
     write,
 )
@@ -64,7 +64,7 @@ def vote_sums(slate: Slate, roll: Roll, seats: int, gains: Floats, scratch: Scra
 @kernel
 def _find_bars(slate: Slate, askers: Rows, seats: int, gathered: Ints, bars: Ints) -> None:
     # A constant 1 would be compiled into a dearer way to count.
-    ones = spread(min(seats, 1), read_row(bars, 0, WIDTH))
+    ones = filled_like(min(seats, 1), read_row(bars, 0, WIDTH))
     for asker in range(len(bars)):
         voters = row(askers, asker)[0]
         if len(voters) <= seats:
@@ -73,8 +73,8 @@ def _find_bars(slate: Slate, askers: Rows, seats: int, gathered: Ints, bars: Int
             prefetch_row(slate.ranks, voters[min(place + _AHEAD, len(voters) - 1)], WIDTH)
             write(gathered, place, 0, read_row(slate.ranks, voters[place], WIDTH))
         for place in range(len(voters), len(voters) + _STRIDE):
-            write(gathered, place, 0, spread(-1, ones))
-        bar = spread(0, ones)
+            write(gathered, place, 0, filled_like(-1, ones))
+        bar = filled_like(0, ones)
         for bit in range(bit_length(slate.longest) - 1, -1, -1):
             trial = (1 << bit) + bar
             bar = where(seats < _count_below(gathered[: len(voters)], trial, ones), bar, trial)
@@ -84,7 +84,7 @@ def _find_bars(slate: Slate, askers: Rows, seats: int, gathered: Ints, bars: Int
 @inline
 def _count_below(ranks: Ints, bar: Vector, ones: Vector) -> Vector:
     """It reads on to the end of a stride."""
-    a = b = c = d = spread(0, bar)
+    a = b = c = d = filled_like(0, bar)
     for place in range(0, len(ranks), _STRIDE):
         a = where(read_row(ranks, place, WIDTH) < bar, a + ones, a)
         b = where(read_row(ranks, place + 1, WIDTH) < bar, b + ones, b)

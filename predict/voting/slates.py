@@ -69,7 +69,7 @@ def _swept(field: Field, targets: Ints, scratch: Scratch) -> Callable[[int], Que
 
 
 def _with_ties_by_id(voters: Ints, weights: Floats) -> Queue:
-    """Two quick sorts take a fifth of the time of one stable one."""
+    """This second sort spares a stable one, which numpy does not vectorise."""
     sizes = np.abs(weights)
     ties = np.cumsum(np.diff(sizes, prepend=0) != 0)
     keys = np.sort(ties << 32 | 2 * voters + (weights < 0))

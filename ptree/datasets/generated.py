@@ -18,8 +18,8 @@ def check_folder(folder: PathLike) -> None:
     """Refuse a folder of real data, whose files have the names of ours."""
     place = Path(folder)
     found = [path for pattern in _OTHERS_DATA for path in place.glob(pattern)]
-    ours = [place / name for name in (_RATINGS, _PROBE, _TITLES, _GENRES)]
-    if not (ours[-2].exists() and ours[-1].exists()):  # no published set has both
+    if not ((place / _TITLES).exists() and (place / _GENRES).exists()):  # no published set has both
+        ours = [place / name for name in (_RATINGS, _PROBE, _TITLES, _GENRES)]
         found += [path for path in ours if path.exists()]
     if found:
         raise InputError(f"{found[0]} is not generated data: give -o a folder of its own")

@@ -153,7 +153,7 @@ def zeros(_: Any, width: Any) -> Any:
 
 
 @intrinsic
-def spread(_: Any, number: Any, like: Any) -> Any:
+def filled_like(_: Any, number: Any, like: Any) -> Any:
     """A vector like another, with one number in every lane."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
